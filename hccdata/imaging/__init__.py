@@ -1,0 +1,1 @@
+"""Volumes, masks and their geometry."""

@@ -1,0 +1,1 @@
+"""The fan-out over patients and folds."""

@@ -1,0 +1,23 @@
+"""features/NAME.yaml: which extractor runs on which images."""
+
+from typing import Any
+
+from pydantic import Field
+
+from hccdata.workspace.yaml_file import OneOrMore, Section, Text
+
+
+class ImageFilter(Section):
+    modality: Text | None = None
+    phase: OneOrMore[Text] = []
+    reader: OneOrMore[Text] = []
+
+
+class FeatureSet(Section):
+    extractor: Text
+    engine: Text | None = None
+    images: ImageFilter = ImageFilter()
+    regions: OneOrMore[Text] = Field(default=["tumor"], min_length=1)
+    as_stored: bool = False
+    # The extractor validates its own parameters. Text is the path of a parameter file.
+    params: Any = None

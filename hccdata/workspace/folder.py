@@ -1,0 +1,92 @@
+"""A workspace folder: finds, names and loads the files that users write."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from hccdata.errors import DefinitionError, suggestion
+from hccdata.workspace import settings, yaml_file
+from hccdata.workspace.cohort import Cohort
+from hccdata.workspace.feature_set import FeatureSet
+from hccdata.workspace.study import Study
+from hccdata.workspace.yaml_file import Model
+
+ENVIRONMENT_VARIABLE = "HCCDATA_WORKSPACE"
+SETTINGS_FILE = "hccdata.yaml"
+_NOUNS = {"cohorts": "cohort", "features": "feature set", "studies": "study"}
+
+
+class WorkspaceFolder:
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(root or os.environ.get(ENVIRONMENT_VARIABLE) or ".").expanduser().resolve()
+        if not (self.root / SETTINGS_FILE).is_file():
+            raise DefinitionError(
+                f"{self.root} is not a workspace: it has no {SETTINGS_FILE}. "
+                "Name one with `hccdata -w DIR`, or create one with `hccdata init DIR`."
+            )
+
+    @classmethod
+    def create(cls, root: Path) -> WorkspaceFolder:
+        """Adds whatever a workspace needs and `root` lacks; nothing is overwritten."""
+        for folder in _NOUNS:
+            (root / folder).mkdir(parents=True, exist_ok=True)
+        if not (root / SETTINGS_FILE).exists():
+            (root / SETTINGS_FILE).write_text(settings.TEMPLATE)
+        return cls(root)
+
+    @cached_property
+    def settings(self) -> settings.Settings:
+        return yaml_file.load(self.root / SETTINGS_FILE, settings.Settings, SETTINGS_FILE)
+
+    def cohort(self, name: str) -> Cohort:
+        return self._load("cohorts", name, Cohort)
+
+    def feature_set(self, name: str) -> FeatureSet:
+        return self._load("features", name, FeatureSet)
+
+    def study(self, name: str) -> Study:
+        return self._load("studies", name, Study)
+
+    def synthetic_cohorts(self) -> list[str]:
+        return [name for name in self.names("cohorts") if self.cohort(name).synthetic]
+
+    def names(self, folder: str) -> list[str]:
+        """The names defined in "cohorts", "features" or "studies"."""
+        return list(self._files(folder))
+
+    def label(self, folder: str, name: str) -> str:
+        """The defining file, as messages name it."""
+        files = self._files(folder)
+        if name not in files:
+            raise DefinitionError(
+                f'There is no {_NOUNS[folder]} "{name}" ({folder}/{name}.yaml). {suggestion(name, files)}'
+            )
+        return f"{folder}/{files[name].name}"
+
+    def resolve(self, written: str, base: Path | None = None) -> Path:
+        """A path as users write it: absolute, or relative to `base` or the workspace; with either slash."""
+        return Path(os.path.normpath((base or self.root) / Path(written.replace("\\", "/")).expanduser()))
+
+    def portable(self, path: Path | str) -> str:
+        """A path as the store keeps it: relative if inside the workspace, so that the workspace can move."""
+        return str(path).removeprefix(f"{self.root}{os.sep}")
+
+    def _load(self, folder: str, name: str, model: type[Model]) -> Model:
+        label = self.label(folder, name)
+        return yaml_file.load(self.root / label, model, label)
+
+    def _files(self, folder: str) -> dict[str, Path]:
+        by_identity: dict[str, Path] = {}
+        for path in sorted((self.root / folder).glob("[!.]*")):
+            if path.suffix.lower() not in (".yaml", ".yml"):
+                continue
+            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", path.stem):
+                raise DefinitionError(f"{folder}/{path.name}: rename it, using only a-z, A-Z, 0-9, _ and -.")
+            # SQL ignores letter case, and Dagster reads a hyphen as an underscore.
+            twin = by_identity.setdefault(path.stem.lower().replace("-", "_"), path)
+            if twin != path:
+                raise DefinitionError(f"{folder}/{path.name} is named too like {twin.name}. Rename one.")
+        return {path.stem: path for path in by_identity.values()}
