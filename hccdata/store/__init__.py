@@ -1,0 +1,1 @@
+"""The catalog, snapshots, blobs and the SQL views over them."""

@@ -1,0 +1,51 @@
+"""Queries the store through a private in-memory DuckDB, which no other process can block."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from hccdata.errors import DefinitionError
+from hccdata.store import database
+from hccdata.store.store import Store
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+
+class Queries:
+    """Each query sees the latest commit. The views are rebuilt only when the catalog has changed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._definition: list[str] = []
+        self._connection = duckdb.connect()
+
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        if (definition := database.statements(self._store)) != self._definition:
+            connection = duckdb.connect(
+                config={
+                    "autoinstall_known_extensions": False,
+                    "temp_directory": str(self._store.folder / "spill"),
+                }
+            )
+            connection.execute(
+                ";\n".join(
+                    ["set parquet_metadata_cache = true", "set enable_progress_bar = false", *definition]
+                )
+            )
+            self._connection, self._definition = connection, definition
+        return self._connection.cursor()
+
+    def frame(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
+        if not query.strip():
+            raise DefinitionError('The query is empty. Try "show all tables".')
+        connection = self.connection()
+        try:
+            return connection.sql(query, params=parameters).pl()
+        except duckdb.Error as error:
+            raise DefinitionError(str(error)) from None

@@ -1,0 +1,94 @@
+"""The catalog's tables. A change here needs a migration in `migrations/versions`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, DateTime
+from sqlmodel import Field, SQLModel
+
+FORMAT = "0001"
+"""The newest migration, and so the store's format."""
+
+
+def now() -> datetime:
+    """UTC without a zone, which is how SQLite, PostgreSQL and DuckDB clients all agree on it."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Snapshot(SQLModel, table=True):
+    """What one step made of one cohort. Only `replaced_at` ever changes."""
+
+    id: str = Field(primary_key=True)
+    cohort: str = Field(index=True)
+    stage: str
+    name: str
+    feature_version: str | None = None
+    digest: str
+    tables: dict[str, str] = Field(sa_type=JSON)
+    """The digest of each Parquet table, by name."""
+    row_count: int
+    computed: int
+    reused: int
+    failed: int
+    created_at: datetime = Field(default_factory=now, sa_type=DateTime)
+    replaced_at: datetime | None = Field(default=None, sa_type=DateTime, index=True)
+
+
+class Attempt(SQLModel, table=True):
+    """A step's latest run on a cohort: what it read, and why it stopped if it did."""
+
+    cohort: str = Field(primary_key=True)
+    stage: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    inputs: dict[str, str] = Field(sa_type=JSON)
+    error: str | None = None
+    exit_status: int = 0
+    ended_at: datetime = Field(default_factory=now, sa_type=DateTime)
+
+
+class FeatureVersion(SQLModel, table=True):
+    """An extractor with its resolved parameters."""
+
+    __tablename__ = "feature_version"
+
+    id: str = Field(primary_key=True)
+    extractor: str
+    algorithm_version: int
+    definition: dict[str, Any] = Field(sa_type=JSON)
+
+
+class ValueFile(SQLModel, table=True):
+    """A Parquet file of one feature version's values, keyed by fingerprint."""
+
+    __tablename__ = "value_file"
+
+    path: str = Field(primary_key=True)
+    feature_version: str = Field(index=True)
+    role: str
+    """"base", "tail", or "part" for a running step's checkpoint."""
+    row_count: int
+    digest: str
+    superseded_at: datetime | None = Field(default=None, sa_type=DateTime)
+
+
+class Model(SQLModel, table=True):
+    id: str = Field(primary_key=True)
+    study: str = Field(index=True)
+    cohort: str
+    learner: str
+    representation: str
+    horizon_days: float | None = None
+    is_current: bool
+    blob: str
+    """The digest of the model's record: everything that scoring needs, as JSON."""
+    created_at: datetime = Field(default_factory=now, sa_type=DateTime)
+
+
+class SourceDigest(SQLModel, table=True):
+    """A source file's digest, good for as long as its size and timestamps stay the same."""
+
+    __tablename__ = "source_digest"
+
+    path: str = Field(primary_key=True)
+    signature: str
+    digest: str

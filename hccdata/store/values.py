@@ -1,0 +1,100 @@
+"""A feature version's values: Parquet rows keyed by fingerprint, which name no cohort and no patient.
+
+Running steps add small parts. A commit folds them into the tail, and the tail into the base once it has
+grown, so a query opens two files and adding a patient rewrites few rows.
+"""
+
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock
+
+from hccdata.store.catalog import Catalog
+from hccdata.store.files import atomically
+from hccdata.store.schema import ValueFile, now
+from hccdata.store.sources import file_digest
+
+MAX_TAIL_SHARE = 0.1
+
+
+class FeatureValues:
+    def __init__(self, version: str, store_folder: Path, catalog: Catalog, merge_lock: FileLock) -> None:
+        self.version = version
+        self._store_folder = store_folder
+        self._catalog = catalog
+        self._merge_lock = merge_lock
+
+    def fingerprints(self) -> set[str]:
+        """Those that have values, checkpoints included."""
+        return {
+            value
+            for file in self._files()
+            for value in self._scan(file).select("fingerprint").collect()[:, 0]
+        }
+
+    def schema(self) -> pl.Schema:
+        return next((self._scan(file).collect_schema() for file in self._files()), pl.Schema())
+
+    def read(self, fingerprints: pl.Series) -> pl.DataFrame:
+        """The merged rows of these fingerprints."""
+        files = [self._scan(file) for file in self._files() if file.role != "part"]
+        if not files:
+            return pl.DataFrame(schema={"fingerprint": pl.String})
+        return pl.concat(files, how="diagonal_relaxed").filter(_among(fingerprints)).collect()
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """Checkpoints rows. All the rows of a fingerprint come in one call."""
+        part = self._write(rows, "part")
+        with self._catalog.writing() as session:
+            session.add(part)
+
+    def merge(self) -> None:
+        """Makes the checkpoints visible to readers."""
+        with self._merge_lock:
+            files = sorted(self._files(), key=lambda file: ("base", "tail", "part").index(file.role))
+            if all(file.role != "part" for file in files):
+                return
+            base_rows = sum(file.row_count for file in files if file.role == "base")
+            into_base = sum(file.row_count for file in files) - base_rows > MAX_TAIL_SHARE * base_rows
+            folded = [
+                (file, rows)
+                for file, rows in self._without_repeats(files)
+                if into_base or file.role != "base"
+            ]
+            rows = pl.concat([rows for _, rows in folded], how="diagonal_relaxed").collect()
+            merged = self._write(rows, "base" if into_base else "tail")
+            with self._catalog.writing() as session:
+                session.add(merged)
+                for file, _ in folded:
+                    session.get_one(ValueFile, file.path).superseded_at = now()
+
+    def _without_repeats(self, files: Sequence[ValueFile]) -> list[tuple[ValueFile, pl.LazyFrame]]:
+        """Each file's rows, less those of the files before it: two runs may have computed the same item."""
+        seen = pl.Series("fingerprint", [], pl.String)
+        result = []
+        for file in files:
+            result.append((file, self._scan(file).filter(~_among(seen))))
+            seen = pl.concat([seen, self._scan(file).select("fingerprint").collect().to_series()])
+        return result
+
+    def _files(self) -> list[ValueFile]:
+        return self._catalog.rows(ValueFile, feature_version=self.version, superseded_at=None)
+
+    def _scan(self, file: ValueFile) -> pl.LazyFrame:
+        return pl.scan_parquet(self._store_folder / file.path, glob=False, hive_partitioning=False)
+
+    def _write(self, rows: pl.DataFrame, role: str) -> ValueFile:
+        path = f"features/{self.version}/{role}-{uuid.uuid4().hex[:16]}.parquet"
+        with atomically(self._store_folder / path) as scratch:
+            # Every query parses the footer, which for a wide table is mostly statistics, once per row group.
+            rows.write_parquet(scratch, statistics=False, row_group_size=250_000)
+        digest = file_digest(self._store_folder / path)
+        return ValueFile(
+            path=path, feature_version=self.version, role=role, row_count=rows.height, digest=digest
+        )
+
+
+def _among(fingerprints: pl.Series) -> pl.Expr:
+    return pl.col("fingerprint").is_in(fingerprints.implode())

@@ -1,0 +1,1 @@
+"""The views, macros and example queries of hcc.duckdb."""

@@ -1,0 +1,4 @@
+-- One row per stored model.
+create view models as
+select id as model_id, study, cohort, learner, representation, horizon_days, is_current, created_at
+from catalog.model
