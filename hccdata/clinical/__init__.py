@@ -1,0 +1,1 @@
+"""Clinical variables and outcomes."""
