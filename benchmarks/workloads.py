@@ -1,0 +1,51 @@
+"""Synthetic scans for the radiomics benchmarks: textured int16 volumes with an irregular lesion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from hccdata.features.radiomics.catalog import FEATURES
+from hccdata.imaging.grid import Grid
+
+
+@dataclass(frozen=True)
+class Workload:
+    image: sitk.Image
+    masks: list[sitk.Image]
+    params: dict[str, Any]
+
+
+def scan(grid: Grid, lesion_mm: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Intensities and the lesion in them."""
+    random = np.random.default_rng(seed)
+    z, y, x = np.meshgrid(
+        *(
+            (np.arange(n, dtype=np.float32) - n * 0.45) * mm
+            for n, mm in zip(grid.shape, grid.spacing[::-1], strict=True)
+        ),
+        indexing="ij",
+        sparse=True,
+    )
+    wave, phases = 6 / lesion_mm, random.uniform(0, 6, 3).tolist()
+    lobes = np.sin(x * wave + phases[0]) * np.sin(y * wave + phases[1]) * np.sin(z * wave + phases[2])
+    lesion = np.sqrt(x * x + y * y + z * z) < lesion_mm / 2 * (1 + 0.25 * lobes)
+    noise = random.standard_normal(grid.shape, np.float32)
+    texture = ndimage.gaussian_filter(noise, [2 / mm for mm in grid.spacing[::-1]])
+    return (60 + 40 * lesion + 45 * texture / texture.std() + 15 * noise).astype(np.int16), lesion
+
+
+def ct(seed: int = 0) -> Workload:
+    """788 features of a 5 cm lesion, from the original image and eight wavelet bands."""
+    grid = Grid((512, 512, 48), (0.7, 0.7, 5.0))
+    intensities, lesion = scan(grid, 50, seed)
+    classes: dict[str, list[str]] = {name: [] for name in ("shape", "firstorder", "glrlm", "glszm", "gldm")}
+    classes["glcm"] = [name for name in FEATURES["glcm"] if name not in ("MCC", "SumAverage")]
+    params = {
+        "setting": {"binWidth": 25},
+        "imageType": {"Original": {}, "Wavelet": {}},
+        "featureClass": classes,
+    }
+    return Workload(grid.image_of(intensities), [grid.image_of(lesion.view(np.uint8))], params)

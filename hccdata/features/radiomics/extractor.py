@@ -1,0 +1,88 @@
+"""Radiomics as an extractor of the feature store."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from hccdata.columns import Column
+from hccdata.errors import DefinitionError
+from hccdata.features.extractor import Extractor
+from hccdata.features.radiomics.catalog import FEATURES, unit_of
+from hccdata.features.radiomics.params import WITHOUT_EFFECT, Params, Setting
+
+if TYPE_CHECKING:
+    from hccdata.imaging.mask import Mask
+    from hccdata.imaging.volume import Volume
+
+
+class Radiomics(Extractor):
+    algorithm_version = 1
+    Params = Params
+
+    def __init__(self, params: Any) -> None:
+        super().__init__(params)
+        if params.setting.label != 1 or params.setting.label_channel != 0:
+            raise DefinitionError(
+                '"label" belongs to each mask. Move it to a "label" column of the manifest.'
+            )
+
+    def identity(self) -> Any:
+        def changed(setting: Setting) -> dict[str, Any]:
+            return setting.model_dump(exclude_defaults=True, exclude=WITHOUT_EFFECT)
+
+        image_types = {name: changed(setting) for name, setting in self.params.image_types().items()}
+        return [self.params.engine, changed(self.params.setting), image_types, self.params.features()]
+
+    def columns(self) -> list[Column]:
+        images = [
+            name
+            for image_type, setting in sorted(self.params.image_types().items())
+            for name in image_names(image_type, setting)
+        ]
+        shapes = [("original", family) for family in self.params.features() if family.startswith("shape")]
+        others = product(
+            images, [family for family in self.params.features() if not family.startswith("shape")]
+        )
+        enabled = self.params.features()
+        return [
+            Column(f"{image}_{family}_{name}", f"{FEATURES[family][name]} ({family}, {image})", unit_of(name))
+            for image, family in [*shapes, *others]
+            for name in enabled[family]
+        ]
+
+    def prepare(self) -> None:
+        if self.params.engine == "hccdata":
+            from hccdata.features.radiomics import engine
+
+            engine.compile_kernels()
+
+    def extract(self, volume: Volume, region: Mask) -> dict[str, float]:
+        return extract_region(volume, region, self.params)
+
+
+def extract_region(volume: Volume, region: Mask, params: Params) -> dict[str, float]:
+    if params.engine == "pyradiomics":
+        from hccdata.features.radiomics import pyradiomics_engine
+
+        return pyradiomics_engine.extract(volume, region, params)
+    from hccdata.features.radiomics import engine
+
+    return engine.extract(volume, region, params)
+
+
+def image_names(image_type: str, setting: Setting) -> list[str]:
+    """The prefixes that pyradiomics gives to the images of one type."""
+    match image_type:
+        case "Wavelet":
+            lowest, *details = ("".join(band) for band in product("LH", repeat=2 if setting.force2D else 3))
+            levels = ["wavelet", *(f"wavelet{level}" for level in range(2, setting.level + 1))]
+            return [f"{level}-{band}" for level in levels for band in details] + [f"{levels[-1]}-{lowest}"]
+        case "LoG":
+            return [f"log-sigma-{str(sigma).replace('.', '-')}-mm-3D" for sigma in setting.sigma]
+        case "LBP2D":
+            return ["lbp-2D"]
+        case "LBP3D":
+            return [*(f"lbp-3D-m{level + 1}" for level in range(setting.lbp3DLevels)), "lbp-3D-k"]
+        case _:
+            return [image_type.lower()]
