@@ -1,0 +1,1 @@
+"""Training sets, splits, selection, learners and scoring."""
