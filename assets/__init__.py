@@ -1,0 +1,1 @@
+"""Dagster definitions, generated from a workspace's files."""

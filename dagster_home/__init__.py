@@ -1,0 +1,1 @@
+"""The settings that each workspace's Dagster instance starts from."""

@@ -1,0 +1,46 @@
+"""What `hccdata.open` returns."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hccdata.errors import HccdataError
+from hccdata.store.query import Parameters, Queries
+from hccdata.store.store import Store
+from hccdata.workspace.folder import WorkspaceFolder
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Workspace:
+    def __init__(self, folder: str | PathLike[str] | None = None) -> None:
+        self._folder = WorkspaceFolder(folder)
+        self._store = Store(self._folder.root)
+        self._queries = Queries(self._store)
+
+    @property
+    def root(self) -> Path:
+        return self._folder.root
+
+    def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
+        """Runs DuckDB SQL over the latest commit. Pass values as `parameters`, for ? or $name in the query."""
+        return self._queries.frame(query, parameters)
+
+    def training_set(self, study: str, cohort: str) -> pl.DataFrame:
+        """Exactly what the study's learners were trained on, or for another cohort what they scored."""
+        from hccdata.steps.scoring import Scoring
+        from hccdata.steps.training_sets import ROWS, TrainingSet
+
+        self._folder.label("cohorts", cohort)
+        trains = self._folder.study(study).train_on == cohort
+        snapshot = self._store.current(cohort, (TrainingSet if trains else Scoring).stage, study)
+        if snapshot is None:
+            command = f"run {cohort} --study {study}" if trains else f"score {study} {cohort}"
+            raise HccdataError(f'Study "{study}" has not seen "{cohort}" yet. Run `hccdata {command}`.')
+        return self._store.read(snapshot, ROWS)
+
+    def __repr__(self) -> str:
+        return f"hccdata.open({str(self.root)!r})"

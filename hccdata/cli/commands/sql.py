@@ -1,0 +1,32 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from hccdata.cli import output
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def sql(
+    call: typer.Context,
+    query: str,
+    format: Annotated[Format | None, Option(help="Default: by the ending of --out, else table.")] = None,
+    out: Annotated[Path | None, Option(help="Write to this file.")] = None,
+) -> None:
+    """Query the store in DuckDB's SQL."""
+    from hccdata.api.workspace import Workspace
+
+    frame = Workspace(call.obj).sql(query)
+    chosen = format or (Format.table if out is None else Format.json if out.suffix == ".json" else Format.csv)
+    text = {"table": output.frame_table, "csv": output.csv, "json": output.json_array}[chosen](frame)
+    if out:
+        out.write_text(text.removesuffix("\n") + "\n", "utf-8")
+    else:
+        print(text.removesuffix("\n"))

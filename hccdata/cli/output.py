@@ -1,0 +1,83 @@
+"""Writes results: tables for people, CSV and JSON for programs."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_TABLE_COLUMNS = 40
+MAX_TABLE_ROWS = 1000
+
+# A cell that starts with one of these is run as a formula by spreadsheets.
+_FORMULA = r"^([=@\t\r]|[+-].*[^0-9.eE+-])"
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Aligned text that never cuts a value short, so that a path or digest can be copied."""
+    rows = list(rows)
+    lines = [list(columns), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(columns))]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(line, widths, numeric, strict=True)
+        ).rstrip()
+        for line in lines
+    )
+
+
+def frame_table(frame: pl.DataFrame) -> str:
+    shown = frame[:MAX_TABLE_ROWS, :MAX_TABLE_COLUMNS]
+    if shown.shape != frame.shape:
+        note(
+            f"Showing {shown.height} of {frame.height} rows and {shown.width} of {frame.width} columns. --format csv has all."
+        )
+    return table(shown.columns, shown.iter_rows())
+
+
+def csv(frame: pl.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    import polars as pl
+
+    def as_text(text: pl.Series) -> pl.Series:
+        return text.str.replace("(?s)" + _FORMULA, "'$1")
+
+    columns = []
+    for column, name in zip(frame, as_text(pl.Series(frame.columns, dtype=pl.String)), strict=True):
+        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
+            column = pl.Series(
+                [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()],
+                dtype=pl.String,
+            )
+        is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        columns.append((as_text(column.cast(pl.String)) if is_text else column).alias(name))
+    return pl.DataFrame(columns).write_csv()
+
+
+def json_array(frame: pl.DataFrame) -> str:
+    import polars as pl
+
+    # DuckDB's sums and literals are decimals, which polars would write as strings.
+    whole = [
+        name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Decimal) and not dtype.scale
+    ]
+    frame = frame.cast(dict.fromkeys(whole, pl.Int128)).with_columns(pl.col(pl.Decimal).cast(pl.Float64))
+    return frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_json()
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    # Control characters in users' text must not reach the terminal.
+    return "" if value is None else "".join(letter if letter.isprintable() else " " for letter in str(value))

@@ -1,0 +1,71 @@
+"""The commands that compute: run, score and demo."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from hccdata.cli import output, summary
+from hccdata.cli.launch import launch
+from hccdata.steps import dagster_names, graph
+from hccdata.steps.context import Context
+from hccdata.steps.features import Features
+from hccdata.steps.recipe import Recipe
+from hccdata.steps.scoring import Scoring
+from hccdata.steps.training import Training
+from hccdata.store.query import Queries
+from hccdata.workspace.folder import WorkspaceFolder
+
+
+def run(workspace: WorkspaceFolder, cohort: str, features: Sequence[str], studies: Sequence[str]) -> int:
+    runs = graph.plan(workspace, cohort, features, studies)
+    # A mistake in a file should show now, not after an hour of ingest.
+    for planned in runs:
+        workspace.cohort(planned.cohort)
+        for step in planned.steps:
+            if isinstance(step, Features):
+                Recipe.load(workspace, step.name)
+    context, status = Context(workspace), 0
+    for planned in runs:
+        launched = launch(context, dagster_names.MAIN_JOB, planned.cohort, planned.steps)
+        status = max(status, summary.report_steps(context, launched, planned.steps))
+    done = [
+        step.name
+        for step in runs[-1].steps
+        if isinstance(step, Training | Scoring) and step.key in launched.finished
+    ]
+    summary.report_results(context, cohort, done)
+    return status
+
+
+def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | None) -> int:
+    graph.all_steps(workspace)
+    workspace.study(study)
+    workspace.cohort(cohort)
+    context, scoring = Context(workspace), Scoring(study, on_request=True, model_id=model_id)
+    models = [model.id for model in scoring.models(context)]
+    steps = [*graph.INGEST, scoring]
+    tags = {dagster_names.MODEL_TAG: model_id} if model_id else None
+    launched = launch(context, dagster_names.scoring_job(study), cohort, steps, tags)
+    status = summary.report_steps(context, launched, steps)
+    if launched.succeeded:
+        risks = Queries(context.store).frame(
+            "select patient_id, horizon_days, risk, was_trained_on from predictions join models using (model_id) "
+            "where predictions.cohort = ? and list_contains(?, model_id) and not out_of_fold order by all",
+            [cohort, models],
+        )
+        print(output.frame_table(risks) + "\n")
+    summary.report_results(context, cohort, [study] if launched.succeeded else [], model_id)
+    return status
+
+
+def demo(folder: Path) -> int:
+    from hccdata.demo.workspace import COHORT, EXAMPLE_QUERY, create
+
+    output.note(
+        "Writing a synthetic cohort and running it. The first run also compiles the radiomics kernels."
+    )
+    status = run(create(folder), COHORT, [], [])
+    command = f"hccdata -w {shlex.quote(str(folder))}"
+    print(f'\nTry a query:\n  {command} sql "{EXAMPLE_QUERY}"')
+    print(f"Open the UI at http://127.0.0.1:3000 with:\n  {command} ui")
+    return status

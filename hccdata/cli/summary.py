@@ -1,0 +1,111 @@
+"""What `run`, `score` and `demo` print when they end."""
+
+from collections.abc import Sequence
+
+from hccdata.cli import output
+from hccdata.cli.launch import Launched
+from hccdata.errors import some_of
+from hccdata.steps.context import Context
+from hccdata.steps.step import Step
+from hccdata.store.query import Queries
+from hccdata.workspace.durations import describe
+
+MOST_LISTED = 50
+SYNTHETIC = (
+    "These patients are synthetic: the figures show that the software works and support no clinical claim."
+)
+
+
+def report_steps(context: Context, launched: Launched, steps: Sequence[Step]) -> int:
+    """Prints what each step did and why any stopped, and returns the exit status."""
+    rows, status = [], 0 if launched.succeeded else 1
+    for step in steps:
+        metadata = launched.finished.get(step.key)
+        attempt = context.store.attempt(launched.cohort, step.stage, step.name)
+        if metadata is None:
+            if attempt and attempt.error and step.key in launched.stopped:
+                output.note(f"Error in {step.key}: {attempt.error}")
+                status = max(status, attempt.exit_status)
+            rows.append(
+                [step.key, None, None, None, "failed" if step.key in launched.stopped else "did not run"]
+            )
+        elif "not_applicable" in metadata:
+            rows.append([step.key, None, None, None, f"not applicable: {metadata['not_applicable']}"])
+        else:
+            snapshot = context.current(step, launched.cohort)
+            remark = (
+                ""
+                if snapshot is None or context.tolerates(snapshot)
+                else "more failed than max_failed_fraction allows"
+            )
+            rows.append([step.key, metadata["computed"], metadata["reused"], metadata["failed"], remark])
+    print(f"Cohort {launched.cohort}\n{output.table(['step', 'computed', 'reused', 'failed', ''], rows)}\n")
+    return status
+
+
+def report_results(
+    context: Context, cohort: str, studies: Sequence[str], model_id: str | None = None
+) -> None:
+    queries = Queries(context.store)
+    failures = queries.frame(
+        "select step, patient_id, source, message from failures "
+        "where cohort = ? and (patient_id is not null or source is not null) order by all",
+        [cohort],
+    )
+    if failures.height:
+        print(
+            f"Failures: {failures.height}, all in the view `failures`\n{output.frame_table(failures.head(MOST_LISTED))}\n"
+        )
+    if context.workspace.cohort(cohort).clinical and context.workspace.cohort(cohort).has_images:
+        one_sided = (
+            "select if(has_images, 'images but no clinical row', 'a clinical row but no images') as side, "
+            "list(patient_id order by patient_id) from patients where cohort = ? and has_images != has_clinical "
+            "group by side order by side"
+        )
+        for side, patients in queries.frame(one_sided, [cohort]).iter_rows():
+            print(f"Patients with {side} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
+    left_out = (
+        "select study, reason, list(patient_id order by patient_id) from exclusions "
+        "where cohort = ? and list_contains(?::varchar[], study) group by all order by all"
+    )
+    for study, reason, patients in queries.frame(left_out, [cohort, list(studies)]).iter_rows():
+        print(f"Left out of {study} with {reason} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
+    _report_metrics(queries, cohort, studies, model_id)
+    if context.workspace.cohort(cohort).synthetic:
+        print(SYNTHETIC)
+
+
+def _report_metrics(queries: Queries, cohort: str, studies: Sequence[str], model_id: str | None) -> None:
+    metrics = queries.frame(
+        "select metrics.study, learner, horizon_days, estimate, metric, value, ci_low, ci_high, n, events "
+        "from metrics join models using (model_id) "
+        "where metrics.cohort = ? and list_contains(?::varchar[], metrics.study) and subgroup is null "
+        "and metric in ('auc', 'c_index') and coalesce(model_id = ?::varchar, models.is_current) order by all",
+        [cohort, list(studies), model_id],
+    )
+    rows = [
+        [
+            study,
+            learner,
+            horizon and describe(horizon),
+            estimate,
+            metric,
+            f"{value:.3f}",
+            f"{low:.3f} to {high:.3f}",
+            *counts,
+        ]
+        for study, learner, horizon, estimate, metric, value, low, high, *counts in metrics.iter_rows()
+    ]
+    if rows:
+        columns = [
+            "study",
+            "learner",
+            "horizon",
+            "estimate",
+            "metric",
+            "value",
+            "95% interval",
+            "n",
+            "events",
+        ]
+        print(f"\n{output.table(columns, rows)}")

@@ -1,0 +1,58 @@
+"""Writes the demo workspace."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import SimpleITK as sitk
+
+from hccdata.demo import phantoms
+from hccdata.demo.patients import simulate
+from hccdata.errors import DefinitionError
+from hccdata.workspace.folder import WorkspaceFolder
+
+COHORT = "demo"
+PATIENTS = 80
+EXAMPLE_QUERY = (
+    "select patient_id, phase, original_shape_MeshVolume, original_glcm_Contrast "
+    "from features.tumor_radiomics order by all limit 6"
+)
+
+
+def create(folder: Path, patients: int = PATIENTS, seed: int = 0) -> WorkspaceFolder:
+    """An earlier demo in `folder` is kept as it is, with any edits."""
+    data = folder / "synthetic"
+    if (folder / "cohorts" / f"{COHORT}.yaml").exists() and data.is_dir():
+        return WorkspaceFolder(folder)
+    if (
+        folder.exists()
+        and not data.is_dir()
+        and any(path.is_file() and path.name != "hccdata.yaml" for path in folder.rglob("*"))
+    ):
+        raise DefinitionError(f"{folder} holds other files. Give the demo a new folder.")
+    workspace = WorkspaceFolder.create(folder)
+    write_cohort(data, patients, seed)
+    shutil.copytree(Path(__file__).parent / "files", folder, dirs_exist_ok=True)
+    return workspace
+
+
+def write_cohort(folder: Path, count: int, seed: int) -> None:
+    """Scans, masks, images.csv and clinical.csv; and truth.csv with what the models have to find."""
+    folder.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(seed)
+    patients, manifest = simulate(count, random), []
+    for patient, size_mm, heterogeneity in patients["patient_id", "tumor_size", "heterogeneity"].iter_rows():
+        phantom = phantoms.phantom(size_mm, heterogeneity, random)
+        for name, array in (phantom.phases | {"labels": phantom.labels}).items():
+            sitk.WriteImage(phantoms.GRID.image_of(array), folder / f"{patient}_{name}.nrrd", True, 1)
+        labels = f"{patient}_labels.nrrd"
+        masks = {"mask": labels, "label": phantoms.LESION_LABEL, "liver_mask": labels}
+        manifest += [
+            {"patient_id": patient, "image": f"{patient}_{phase}.nrrd", "modality": "CT", "phase": phase}
+            | masks
+            for phase in phantom.phases
+        ]
+    pl.DataFrame(manifest).write_csv(folder / "images.csv")
+    patients.drop("heterogeneity", "log_hazard").write_csv(folder / "clinical.csv")
+    patients["patient_id", "heterogeneity", "log_hazard"].write_csv(folder / "truth.csv")

@@ -1,0 +1,1 @@
+"""What each asset does: read snapshots, call the layers below, commit."""

@@ -1,0 +1,11 @@
+"""The names by which commands reach the Dagster definitions, which they never import."""
+
+CODE_LOCATION = "hccdata_assets.definitions"
+MAIN_JOB = "update_cohort"
+PARTITIONS = "cohorts"
+SCORE_TAG = "hccdata/score"
+MODEL_TAG = "hccdata/model"
+
+
+def scoring_job(study: str) -> str:
+    return f"score_{study.replace('-', '_')}"

@@ -1,0 +1,75 @@
+"""The form that every feature set's snapshot has, whether it was extracted, imported or clinical.
+
+`members` holds each item's keys and fingerprint, `feature_inputs` the digests of the files behind it, and
+`feature_catalog` the columns. The values lie with the feature version, shared by all cohorts.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from hccdata.columns import Column
+from hccdata.digests import digest_of, short_id
+from hccdata.models.training_set import FeatureTable
+from hccdata.store.schema import FeatureVersion, Snapshot
+from hccdata.store.store import Draft, Store
+from hccdata.store.tables.provenance import FEATURE_CATALOG
+
+
+def tables_of(
+    cohort: str,
+    name: str,
+    version: str,
+    members: pl.DataFrame,
+    inputs: pl.DataFrame,
+    columns: Sequence[Column],
+) -> dict[str, pl.DataFrame]:
+    """`members` has patient_id, further keys and fingerprint; `inputs` has fingerprint, patient_id and digest."""
+    described = [column._asdict() | {"feature": column.name} for column in columns]
+    return {
+        "members": members.sort(members.columns).select(
+            pl.lit(cohort).alias("cohort"),
+            "patient_id",
+            pl.lit(version).alias("feature_version"),
+            pl.exclude("patient_id"),
+        ),
+        "feature_inputs": inputs.select("fingerprint", "patient_id", "digest")
+        .drop_nulls()
+        .unique()
+        .sort(pl.all()),
+        FEATURE_CATALOG.name: FEATURE_CATALOG.frame(described, feature_set=name, feature_version=version),
+    }
+
+
+def from_table(
+    store: Store, cohort: str, name: str, rows: pl.DataFrame, columns: Sequence[Column], sources: pl.DataFrame
+) -> Draft:
+    """A feature set whose values were read rather than computed: a row's fingerprint is that of its values."""
+    columns = sorted(columns)
+    features = rows.select(column.name for column in columns)
+    definition = {"columns": [[*column, str(features.schema[column.name])] for column in columns]}
+    version = FeatureVersion(
+        id=short_id("table", definition), extractor="table", algorithm_version=1, definition=definition
+    )
+    written = features.write_ndjson().split("\n")[:-1] if columns else [""] * rows.height
+    fingerprints = pl.Series("fingerprint", [digest_of(version.id, line) for line in written], pl.String)
+    values = store.values(version.id)
+    is_new = ~fingerprints.is_in(pl.Series(list(values.fingerprints()), dtype=pl.String).implode())
+    if is_new.any():
+        values.add(
+            fingerprints.to_frame()
+            .hstack(features.get_columns())
+            .filter(is_new & fingerprints.is_first_distinct())
+        )
+    values.merge()
+    members = rows.drop(features.columns).with_columns(fingerprints)
+    tables = tables_of(cohort, name, version.id, members, members.join(sources, "patient_id"), columns)
+    return Draft(tables, version, computed=int(is_new.sum()), reused=int((~is_new).sum()))
+
+
+def read(store: Store, snapshot: Snapshot) -> FeatureTable:
+    assert snapshot.feature_version
+    members = store.read(snapshot, "members")
+    values = store.values(snapshot.feature_version).read(members["fingerprint"])
+    rows = members.join(values, "fingerprint", maintain_order="left_right")
+    return FeatureTable(snapshot.name, rows, store.read(snapshot, FEATURE_CATALOG.name))

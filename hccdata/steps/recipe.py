@@ -1,0 +1,91 @@
+"""A feature set's definition with its extractor and parameters checked: all that decides a value."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hccdata.digests import short_id
+from hccdata.errors import DefinitionError, about
+from hccdata.features.extractor import Extractor, extractor_named
+from hccdata.segmentation.regions import region_named
+from hccdata.workspace import yaml_file
+from hccdata.workspace.feature_set import FeatureSet
+from hccdata.workspace.folder import WorkspaceFolder
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True)
+class Recipe:
+    definition: FeatureSet
+    extractor: Extractor
+
+    @classmethod
+    def load(cls, workspace: WorkspaceFolder, name: str) -> Recipe:
+        definition, label = workspace.feature_set(name), workspace.label("features", name)
+        if not isinstance(file := definition.params, str):
+            return cls.of(definition, label)
+        params = yaml_file.read(workspace.resolve(file), file)
+        return cls.of(definition.model_copy(update={"params": params}), f"{label} with {file}")
+
+    @classmethod
+    def of(cls, definition: FeatureSet, label: str) -> Recipe:
+        extractor = extractor_named(definition.extractor, label)
+        given = definition.params or {}
+        if definition.engine and isinstance(given, dict):
+            given = given | {"engine": definition.engine}
+        params = yaml_file.validate(given, extractor.Params, label, under=["params"])
+        try:
+            for region in definition.regions:
+                region_named(region)
+            return cls(definition, extractor(params))
+        except DefinitionError as error:
+            raise DefinitionError(f"{label}: {error}") from None
+
+    @cached_property
+    def regions(self) -> list[str]:
+        return sorted(set(self.definition.regions))
+
+    @cached_property
+    def version(self) -> str:
+        """Which images are chosen is no part of it: that decides membership, not values."""
+        extractor, definition = self.extractor, self.definition
+        return short_id(
+            definition.extractor,
+            extractor.algorithm_version,
+            extractor.identity(),
+            self.regions,
+            definition.as_stored,
+        )
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [column.name for column in self.extractor.columns()]
+
+    def recorded(self) -> dict[str, Any]:
+        """The definition, less the choice of images, in a form that `of` takes back."""
+        return self.definition.model_dump(mode="json", exclude={"images"})
+
+    def extract(self, image: Path, mask: Path, liver: Path | None) -> np.ndarray:
+        """A row per region and a column per feature, from a scan and stored masks. It runs in a worker."""
+        import numpy as np
+
+        from hccdata.imaging.mask import Mask
+        from hccdata.ingest.volumes import read_volume
+
+        def stored(blob: Path) -> Mask:
+            found = Mask.from_bytes(blob.read_bytes())
+            return found if self.definition.as_stored else found.canonical()
+
+        with about(image):
+            volume = read_volume(image)
+            volume = volume if self.definition.as_stored else volume.canonical()
+            lesion, organ = stored(mask), stored(liver) if liver else None
+            rows = [
+                self.extractor.extract(volume, region_named(name)(lesion, organ)) for name in self.regions
+            ]
+        return np.array([[row.get(name, np.nan) for name in self.feature_names] for row in rows], np.float64)

@@ -1,0 +1,196 @@
+"""The step that scores a cohort with stored models."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from hccdata.errors import DataError, DefinitionError, HccdataError, suggestion
+from hccdata.models.training_set import features_of
+from hccdata.steps.clinical import Clinical
+from hccdata.steps.context import Context
+from hccdata.steps.features import Features, chosen_masks
+from hccdata.steps.images import Images
+from hccdata.steps.patients import Patients
+from hccdata.steps.recipe import Recipe
+from hccdata.steps.step import Step
+from hccdata.steps.training import Training
+from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet, feature_step, needed, study_tables
+from hccdata.store.schema import Attempt, Model, Snapshot
+from hccdata.store.store import Draft
+from hccdata.store.tables.models import METRICS, PREDICTIONS
+from hccdata.store.tables.provenance import FAILURES
+from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
+from hccdata.workspace import yaml_file
+from hccdata.workspace.feature_set import FeatureSet
+from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.study import Study
+
+if TYPE_CHECKING:
+    from hccdata.steps.model_record import ModelRecord, RecordedFeatures
+
+
+@dataclass(frozen=True)
+class Scoring(Step):
+    """One row per patient and model, from the feature versions that the model was trained with."""
+
+    on_request: bool = False
+    """Whether the user asked for this cohort, which the study then need not list as external."""
+    model_id: str | None = None
+    stage = "predictions"
+    table = PREDICTIONS
+
+    def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
+        return [Training(self.name), *TrainingSet(self.name).upstream(workspace)]
+
+    def why_not(self, context: Context, cohort: str) -> str | None:
+        study = context.workspace.study(self.name)
+        if self.on_request or cohort in study.external:
+            return None
+        if cohort == study.train_on:
+            return "the training cohort's out-of-fold predictions come with the model"
+        return "the study does not list the cohort as external; the study's scoring job scores any cohort"
+
+    def leave_out(self, context: Context, cohort: str) -> None:
+        """Scores that were asked for earlier stay."""
+
+    def inputs(self, context: Context, cohort: str) -> dict[str, str]:
+        ingested = {step.key: context.upstream(step, cohort) for step in (Clinical(), Images(), Patients())}
+        return {Training(self.name).key: " ".join(model.id for model in self.models(context))} | {
+            key: snapshot.digest for key, snapshot in ingested.items() if snapshot
+        }
+
+    def models(self, context: Context) -> list[Model]:
+        models = {model.id: model for model in context.store.catalog.rows(Model, study=self.name)}
+        if not models:
+            raise HccdataError(f'Study "{self.name}" has no model yet. Train it with `hccdata run`.')
+        if self.model_id and self.model_id not in models:
+            raise DefinitionError(
+                f'Study "{self.name}" has no model "{self.model_id}". {suggestion(self.model_id, models)}'
+            )
+        chosen = [
+            model
+            for model in models.values()
+            if (model.id == self.model_id if self.model_id else model.is_current)
+        ]
+        return sorted(chosen, key=lambda model: (model.horizon_days or 0, model.id))
+
+    def build(self, context: Context, cohort: str) -> Draft:
+        from hccdata.steps.model_record import ModelRecord
+
+        models = self.models(context)
+        parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        by_training: dict[str, tuple[dict[str, pl.DataFrame], list[Snapshot]]] = {}
+        for model in models:
+            record = ModelRecord.model_validate_json(context.store.blobs.get(model.blob))
+            training = record.model_dump_json(include={"study", "features"})
+            if training not in by_training:
+                by_training[training] = self._rows(context, cohort, record)
+            joined, snapshots = by_training[training]
+            for name, frame in self._score(context, cohort, model, record, joined).items():
+                parts[name].append(frame)
+        if earlier := context.current(self, cohort):
+            for name, frames in parts.items():
+                frames.append(
+                    context.store.read(earlier, name).filter(
+                        ~pl.col("model_id").is_in([model.id for model in models])
+                    )
+                )
+        tables = {
+            name: pl.concat(frames, how="diagonal").sort("model_id", maintain_order=True)
+            for name, frames in parts.items()
+        }
+        tables |= {ROWS: joined[ROWS], EXCLUSIONS.name: joined[EXCLUSIONS.name]}
+        aside = [
+            context.store.read(one, FAILURES.name) for one in snapshots if one.replaced_at and one.failed
+        ]
+        tables[FAILURES.name] = pl.concat([FAILURES.frame(), *aside])
+        return Draft(tables, computed=joined[ROWS].height, failed=sum(one.failed for one in snapshots))
+
+    def _rows(
+        self, context: Context, cohort: str, record: ModelRecord
+    ) -> tuple[dict[str, pl.DataFrame], list[Snapshot]]:
+        study = yaml_file.validate(record.study, Study, "the model's record")
+        snapshots = {
+            name: self._features(context, cohort, name, one) for name, one in record.features.items()
+        }
+        return study_tables(context, cohort, self.name, study, snapshots, needs_outcome=False), list(
+            snapshots.values()
+        )
+
+    def _features(self, context: Context, cohort: str, name: str, recorded: RecordedFeatures) -> Snapshot:
+        """The cohort's snapshot of the model's own feature version. `features.NAME` moves only to the defined one."""
+        label = context.workspace.label("studies", self.name)
+        if recorded.definition is None:
+            return needed(context, feature_step(name), cohort, label)
+        recipe = Recipe.of(
+            yaml_file.validate(recorded.definition, FeatureSet, "the model's record"), "the model's record"
+        )
+        if recipe.version != recorded.feature_version:
+            raise HccdataError(
+                f'The algorithm that made "{name}" for this model is no longer installed. Retrain it.'
+            )
+        modalities = set(chosen_masks(context, cohort, recipe.definition.images)["modality"])
+        if not modalities or (recorded.modality and modalities - {recorded.modality, None}):
+            raise DefinitionError(
+                f'{label}: the model needs "{name}" from {recorded.modality or "masked"} images, which the feature '
+                f'set does not find in "{cohort}", or finds among others. Check "images:" and the manifest.'
+            )
+        step = Features(name)
+        defined = (
+            Recipe.load(context.workspace, name) if name in context.workspace.names("features") else None
+        )
+        if defined and (defined.version, defined.definition.images) == (
+            recipe.version,
+            recipe.definition.images,
+        ):
+            step.run(context, cohort)
+            return context.require(step, cohort)
+        attempt = Attempt(cohort=cohort, stage=step.stage, name=name, inputs={})
+        snapshot = context.store.commit(attempt, step.extract(context, cohort, recipe), as_current=False)
+        if not context.tolerates(snapshot):
+            first = context.store.read(snapshot, FAILURES.name).row(0, named=True)
+            raise DataError(
+                f'Too many items of "{name}" failed. The first: {first["source"]}: {first["message"]}'
+            )
+        return snapshot
+
+    def _score(
+        self,
+        context: Context,
+        cohort: str,
+        model: Model,
+        record: ModelRecord,
+        joined: dict[str, pl.DataFrame],
+    ) -> dict[str, pl.DataFrame]:
+        from hccdata.models.evaluation import evaluate
+        from hccdata.models.target import Target
+
+        rows = joined[ROWS]
+        trained_on = (
+            context.store.read_table(record.training_set)["patient_id"]
+            if cohort == model.cohort
+            else rows["patient_id"].clear()
+        )
+        scored = rows.select(
+            "patient_id", "time_days", "event", "competing",
+            risk=pl.Series(record.pipeline.risk(features_of(rows))),
+            was_trained_on=pl.col("patient_id").is_in(trained_on.implode()),
+        )  # fmt: skip
+        unseen = scored.filter(pl.col("event").is_not_null(), ~pl.col("was_trained_on"))
+        metrics = []
+        if unseen.height and cohort != model.cohort:
+            metrics = evaluate(
+                Target.of(unseen, record.horizon_days), unseen["risk"].to_numpy()[None], "external"
+            )
+        keys = {"study": self.name, "cohort": cohort, "model_id": model.id}
+        # The model's own snapshot holds the lineage of the patients that it was trained on.
+        lineage = joined[LINEAGE_OF_ROWS].filter(~pl.col("patient_id").is_in(trained_on.implode()))
+        return {
+            PREDICTIONS.name: PREDICTIONS.frame(scored, out_of_fold=False, **keys),
+            METRICS.name: METRICS.frame(metrics, **keys),
+            LINEAGE.name: LINEAGE.frame(lineage, **keys),
+        }

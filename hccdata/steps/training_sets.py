@@ -1,0 +1,140 @@
+"""The step that joins a study's features and outcome."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from hccdata.digests import digest_of
+from hccdata.errors import DefinitionError, HccdataError, suggestion
+from hccdata.models.training_set import assemble
+from hccdata.steps import feature_sets
+from hccdata.steps.clinical import Clinical
+from hccdata.steps.context import Context
+from hccdata.steps.features import Features
+from hccdata.steps.images import Images
+from hccdata.steps.patients import Patients
+from hccdata.steps.step import Step
+from hccdata.store.schema import Snapshot
+from hccdata.store.store import Draft
+from hccdata.store.tables.patients import OUTCOMES, PATIENTS
+from hccdata.store.tables.provenance import SOURCES
+from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
+from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.study import Study
+
+ROWS = "training_set"
+LINEAGE_OF_ROWS = "training_lineage"
+
+
+def feature_step(name: str) -> Step:
+    return Clinical() if name == Clinical().name else Features(name)
+
+
+@dataclass(frozen=True)
+class TrainingSet(Step):
+    """One row per patient of the training cohort: exactly what the learners see. The rest are in `exclusions`."""
+
+    stage = "training_sets"
+
+    def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
+        features = map(feature_step, workspace.study(self.name).features)
+        return list(dict.fromkeys([Patients(), Clinical(), *features]))
+
+    def why_not(self, context: Context, cohort: str) -> str | None:
+        return (
+            None
+            if cohort == context.workspace.study(self.name).train_on
+            else "the study trains on another cohort"
+        )
+
+    def inputs(self, context: Context, cohort: str) -> dict[str, str]:
+        study, label = context.workspace.study(self.name), context.workspace.label("studies", self.name)
+        steps = self.upstream(context.workspace)
+        return {label: digest_of(study.model_dump(mode="json"))} | {
+            step.key: needed(context, step, cohort, label).digest for step in steps
+        }
+
+    def build(self, context: Context, cohort: str) -> Draft:
+        study, label = context.workspace.study(self.name), context.workspace.label("studies", self.name)
+        defined = (
+            context.store.read(context.require(Clinical(), cohort), OUTCOMES.name)["outcome"]
+            .unique()
+            .sort()
+            .to_list()
+        )
+        if study.outcome not in defined:
+            advice = suggestion(study.outcome, defined)
+            raise DefinitionError(
+                f'{label}, key outcome: no patient of "{cohort}" has "{study.outcome}". {advice}'
+            )
+        snapshots = {name: context.require(feature_step(name), cohort) for name in study.features}
+        tables = study_tables(context, cohort, self.name, study, snapshots, needs_outcome=True)
+        return Draft(tables, computed=tables[ROWS].height)
+
+
+def needed(context: Context, step: Step, cohort: str, label: str) -> Snapshot:
+    if reason := step.why_not(context, cohort):
+        raise DefinitionError(f'{label}: the study needs {step.key} of "{cohort}", but {reason}.')
+    return context.require(step, cohort)
+
+
+def study_tables(
+    context: Context,
+    cohort: str,
+    name: str,
+    study: Study,
+    snapshots: Mapping[str, Snapshot],
+    needs_outcome: bool,
+) -> dict[str, pl.DataFrame]:
+    """A cohort's rows for a study from these feature snapshots, its exclusions, and the files behind each row."""
+    store = context.store
+    clinical = context.upstream(Clinical(), cohort)
+    outcomes = (store.read(clinical, OUTCOMES.name) if clinical else OUTCOMES.frame()).filter(
+        outcome=study.outcome
+    )
+    patients = store.read(context.require(Patients(), cohort), PATIENTS.name).select(
+        "patient_id", cohort_site="site"
+    )
+    features = [feature_sets.read(store, snapshots[feature_set]) for feature_set in sorted(snapshots)]
+    joined = assemble(study, patients, outcomes, features, needs_outcome)
+    if joined.rows.is_empty():
+        counts = joined.exclusions["reason"].value_counts().sort("reason").iter_rows()
+        raise HccdataError(
+            f'No patient of "{cohort}" is left: {", ".join(f"{count} with {reason}" for reason, count in counts)}. '
+            "Check that the files spell patient ids alike."
+        )
+    used = dict(joined.used)
+    if clinical and clinical.name not in used and needs_outcome:
+        # The outcome came from the clinical files, even if no feature did.
+        snapshots, used = (
+            {**snapshots, clinical.name: clinical},
+            used | {clinical.name: store.read(clinical, "members")},
+        )
+    return {
+        ROWS: joined.rows,
+        EXCLUSIONS.name: EXCLUSIONS.frame(joined.exclusions, study=name, cohort=cohort),
+        LINEAGE_OF_ROWS: _lineage(context, cohort, snapshots, used)
+        .join(joined.rows["patient_id",], "patient_id")
+        .sort(pl.all()),
+    }
+
+
+def _lineage(
+    context: Context, cohort: str, snapshots: Mapping[str, Snapshot], used: Mapping[str, pl.DataFrame]
+) -> pl.DataFrame:
+    store = context.store
+    ingested = filter(None, (context.upstream(step, cohort) for step in (Clinical(), Images())))
+    sources = pl.concat(store.read(snapshot, SOURCES.name) for snapshot in ingested)
+    return pl.concat(
+        LINEAGE.frame(
+            store.read(snapshot, "feature_inputs")
+            .join(used[name], ["patient_id", "fingerprint"], "semi")
+            .join(sources, ["patient_id", "digest"], "left"),
+            cohort=cohort,
+            feature_set=name,
+            feature_version=snapshot.feature_version,
+            snapshot_id=snapshot.id,
+        )
+        for name, snapshot in snapshots.items()
+    ).unique()
