@@ -1,0 +1,138 @@
+import pytest
+from sksurv.metrics import concordance_index_censored
+
+import hccdata
+from hccdata.errors import DefinitionError, HccdataError
+from hccdata.steps.scoring import Scoring
+from tests.support import FIRST_ORDER, ball, write_image
+
+STUDY = "train_on: main\noutcome: recurrence\nfeatures: [clinical, basic]\n"
+
+
+@pytest.fixture
+def data(project):
+    project.write("features/basic.yaml", FIRST_ORDER)
+    project.write("studies/rfs.yaml", STUDY)
+    return project.add_cohort(patients=40)
+
+
+def score(project, cohort, model_id=None):
+    return Scoring("rfs", on_request=True, model_id=model_id).run(project.context(), cohort)
+
+
+def test_each_horizon_gets_a_model_and_each_patient_a_prediction_per_repeat(project, data):
+    project.write("studies/rfs.yaml", STUDY + "horizons: [1 year, 3 years]\nvalidation: {repeats: 2}")
+    project.run()
+    assert project.rows("select horizon_days from models where is_current order by 1") == [
+        (365.25,),
+        (1095.75,),
+    ]
+    assert project.rows(
+        "select distinct count(*) from predictions where out_of_fold group by model_id, patient_id"
+    ) == [(2,)]
+    assert project.one("select min(value) from metrics where metric = 'auc'") > 0.7
+    rows = hccdata.open(project.root).training_set("rfs", "main")
+    assert rows.height == 40
+    assert {"age", "sex", "basic.tumor.original_firstorder_Mean"} < set(rows.columns)
+
+
+def test_retraining_keeps_earlier_models_and_shows_each_once(project, data):
+    project.run()
+    first = project.one("select model_id from models")
+    assert project.run()["models/rfs"].computed == 0
+    write_image(data / "P003_mask.nii.gz", ball(3))
+    project.run()
+    assert project.one("select model_id from models where not is_current") == first
+    write_image(data / "P003_mask.nii.gz", ball())
+    project.run()
+    assert project.one("select model_id from models where is_current") == first
+    assert project.rows("select distinct count(*) from lineage group by model_id") == [(120,)]
+    assert project.rows("select distinct count(*) from predictions where repeat = 0 group by model_id") == [
+        (40,)
+    ]
+
+
+def test_an_external_cohort_is_scored_and_never_trained_on(project, data):
+    project.run()
+    model = project.one("select model_id from models")
+    project.add_cohort("other", patients=30, seed=1)
+    project.write("studies/rfs.yaml", STUDY + "external: other")
+    project.run("other")
+    assert project.one("select model_id from models") == model
+    [(value, count)] = project.rows(
+        "select value, n from metrics where estimate = 'external' and metric = 'c_index' and subgroup is null"
+    )
+    truth = project.sql("from predictions join outcomes using (cohort, patient_id) where cohort = 'other'")
+    expected = concordance_index_censored(
+        *(truth[name].to_numpy() for name in ("event", "time_days", "risk"))
+    )
+    assert value == pytest.approx(expected[0])
+    assert (
+        count
+        == project.one("select count(*) from predictions where cohort = 'other' and not was_trained_on")
+        == 30
+    )
+
+
+def test_scoring_uses_the_models_own_feature_version(project, data):
+    project.add_cohort("other", patients=5, seed=1)
+    project.run()
+    version, model = project.rows(
+        "select distinct feature_version, model_id from lineage where feature_set = 'basic'"
+    )[0]
+    project.write(
+        "features/basic.yaml", FIRST_ORDER.replace("{featureClass", "{setting: {binWidth: 5}, featureClass")
+    )
+    project.run()
+    project.run("other")
+    score(project, "other", model)
+    assert (
+        project.one(
+            "select distinct feature_version from lineage where cohort = 'other' and feature_set = 'basic'"
+        )
+        == version
+    )
+    assert project.one("select distinct feature_version from features.basic") != version
+    score(project, "other")
+    assert project.one("select count(*) from predictions where cohort = 'other'") == 10
+
+
+def test_a_training_patients_score_is_marked_and_not_evaluated(project, data):
+    project.run()
+    score(project, "main")
+    assert project.rows("select distinct was_trained_on from predictions where not out_of_fold") == [(True,)]
+    assert project.rows("select distinct estimate from metrics") == [("cross_validation",)]
+
+
+def test_variables_known_after_treatment_stay_out(project, data):
+    cohort = project.root / "cohorts/main.yaml"
+    cohort.write_text(cohort.read_text().replace("age: Age", "age: {column: Age, known: after_treatment}"))
+    project.run()
+    assert "age" not in hccdata.open(project.root).training_set("rfs", "main").columns
+
+
+@pytest.mark.parametrize(("lesions", "radii"), [("largest", [4]), ("mean", [4, 2])])
+def test_several_lesions_become_one_row(project, data, lesions, radii):
+    write_image(data / "small.nii.gz", ball(2))
+    rows = (data / "images.csv").read_text().replace("modality", "modality,lesion").replace(",CT", ",CT,b")
+    (data / "images.csv").write_text(rows + "P000,P000.nii.gz,small.nii.gz,CT,a\n")
+    project.write("studies/rfs.yaml", STUDY + f"lesions: {lesions}")
+    project.run()
+    volume = hccdata.open(project.root).training_set("rfs", "main")["basic.tumor.original_shape_VoxelVolume"][
+        0
+    ]
+    assert volume == pytest.approx(sum(ball(radius).sum() for radius in radii) / len(radii) * 2.4)
+
+
+@pytest.mark.parametrize(
+    ("study", "error", "message"),
+    [
+        (STUDY.replace("recurrence", "recurence"), DefinitionError, 'Did you mean "recurrence"'),
+        (STUDY.replace("basic", "basics"), DefinitionError, 'key features: "basics" is not defined'),
+        (STUDY + "horizons: 1 day", HccdataError, "too few"),
+    ],
+)
+def test_a_study_that_cannot_run_says_why(project, data, study, error, message):
+    project.write("studies/rfs.yaml", study)
+    with pytest.raises(error, match=message):
+        project.run()
