@@ -9,6 +9,7 @@ import polars as pl
 from hccdata.digests import digest_of
 from hccdata.errors import DefinitionError, some_of
 from hccdata.ingest.manifests import modality_name
+from hccdata.ingest.volumes import as_volume
 from hccdata.steps import feature_sets
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED, Item, compute_missing
@@ -130,9 +131,8 @@ def _items(
             stale[row["fingerprint"]] = {"source": row["files"][0], "message": CHANGED}
             continue
         liver = row["liver_blob"] and blobs.path(row["liver_blob"])
-        work = partial(
-            recipe.extract, context.workspace.root / row["files"][0], blobs.path(row["blob"]), liver
-        )
+        load_volume = partial(as_volume, context.workspace.root / row["files"][0])
+        work = partial(recipe.extract, load_volume, blobs.path(row["blob"]), liver)
         items[row["fingerprint"]] = Item(work, {file: str(present[file]) for file in row["files"]})
     return items, dict(stale)
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hccdata.digests import short_id
-from hccdata.errors import DefinitionError, about
+from hccdata.errors import DefinitionError
 from hccdata.features.extractor import Extractor, extractor_named
 from hccdata.segmentation.regions import region_named
 from hccdata.workspace import yaml_file
@@ -17,6 +18,8 @@ from hccdata.workspace.folder import WorkspaceFolder
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from hccdata.imaging.volume import Volume
 
 
 @dataclass(frozen=True)
@@ -70,22 +73,18 @@ class Recipe:
         """The definition, less the choice of images, in a form that `of` takes back."""
         return self.definition.model_dump(mode="json", exclude={"images"})
 
-    def extract(self, image: Path, mask: Path, liver: Path | None) -> np.ndarray:
+    def extract(self, load_volume: Callable[[], Volume], mask: Path, liver: Path | None) -> np.ndarray:
         """A row per region and a column per feature, from a scan and stored masks. It runs in a worker."""
         import numpy as np
 
         from hccdata.imaging.mask import Mask
-        from hccdata.ingest.volumes import read_volume
 
         def stored(blob: Path) -> Mask:
             found = Mask.from_bytes(blob.read_bytes())
             return found if self.definition.as_stored else found.canonical()
 
-        with about(image):
-            volume = read_volume(image)
-            volume = volume if self.definition.as_stored else volume.canonical()
-            lesion, organ = stored(mask), stored(liver) if liver else None
-            rows = [
-                self.extractor.extract(volume, region_named(name)(lesion, organ)) for name in self.regions
-            ]
+        volume = load_volume()
+        volume = volume if self.definition.as_stored else volume.canonical()
+        lesion, organ = stored(mask), stored(liver) if liver else None
+        rows = [self.extractor.extract(volume, region_named(name)(lesion, organ)) for name in self.regions]
         return np.array([[row.get(name, np.nan) for name in self.feature_names] for row in rows], np.float64)
