@@ -1,0 +1,76 @@
+"""Replaces hospital numbers with study ids. Messages are stored too, so none of them quotes a number."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from hccdata.ingest.tables import TextTable, read_table
+from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.id_map import IdMapFile
+
+
+@dataclass(frozen=True)
+class IdMap:
+    label: str | None = None
+    """The file, as messages name it. Without one, every id stays as it is."""
+    study_ids: dict[str, str] | None = None
+    """By hospital number. A study id stands for itself, so files may use either."""
+
+    def study_id(self, written: str) -> str | None:
+        """None for an id that the map lacks, which must then stay out of the store and of messages."""
+        if self.study_ids is None:
+            return written
+        return self.study_ids.get(written.strip()) or self._by_loose_spelling.get(loose_spelling(written))
+
+    @property
+    def advice(self) -> str:
+        """What to tell the user when `study_id` finds none."""
+        return f"the patient's id is not in {self.label}. Add it there."
+
+    def patient_ids(self, table: TextTable, column: str) -> pl.Series:
+        """The study id of every row."""
+        ids = table.column(column).alias("patient_id")
+        table.refuse(ids.is_null(), column, "the id is missing. Add it, or remove the row.")
+        if self.study_ids is not None:
+            ids = ids.replace_strict(
+                {one: self.study_id(one) for one in ids.unique()}, return_dtype=pl.String
+            )
+            table.refuse(ids.is_null(), column, self.advice)
+        return ids
+
+    @cached_property
+    def _by_loose_spelling(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for written, study_id in (self.study_ids or {}).items():
+            key = loose_spelling(written)
+            found[key] = study_id if found.get(key, study_id) == study_id else None
+        return found
+
+
+def loose_spelling(patient_id: str) -> str:
+    """What is left of an id once a spreadsheet has dropped its leading zeros, or a typist changed its case."""
+    return patient_id.strip().casefold().lstrip("0")
+
+
+def read_id_map(workspace: WorkspaceFolder, definition: IdMapFile | None) -> IdMap:
+    if definition is None:
+        return IdMap()
+    table = read_table(workspace.resolve(definition.file), definition.file)
+    for column in (definition.hospital_id, definition.study_id):
+        table.refuse(table.column(column).is_null(), column, "the cell is empty. Fill it, or remove the row.")
+    numbers, study_ids = table.column(definition.hospital_id), table.column(definition.study_id)
+    is_new_pair = pl.select(pl.struct(number=numbers, study_id=study_ids).is_first_distinct()).to_series()
+    table.refuse(
+        is_new_pair & ~numbers.is_first_distinct(),
+        definition.hospital_id,
+        "an earlier row gives this number another study id. Keep one.",
+    )
+    table.refuse(
+        numbers.is_in(study_ids.implode()) & (numbers != study_ids),
+        definition.hospital_id,
+        "this number is also another patient's study id. Give the study ids a prefix, such as S001.",
+    )
+    return IdMap(
+        definition.file, {one: one for one in study_ids} | dict(zip(numbers, study_ids, strict=True))
+    )
