@@ -6,19 +6,25 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from hccdata.features.radiomics.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Machine code, cached on disk, that keeps the order of floating-point operations."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, fastmath=False)
 
 
 def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, which lets the compiler vectorise them."""
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
-    )
+    """A kernel whose sums may be reordered and fused with products, which lets the compiler vectorise them."""
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: Function, fastmath: Any) -> Function:
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 @kernel
