@@ -68,6 +68,10 @@ class Mask:
         array[_overlap(self.box, within)] = self.inside[_overlap(within, self.box)]
         return array
 
+    def box_within(self, margin_mm: float) -> Box:
+        """The box grown by a distance and one voxel more, as far as the grid reaches."""
+        return self.padded_box(tuple(int(margin_mm / step) + 1 for step in self.grid.spacing[::-1]))
+
     def cropped(self, box: Box) -> Mask:
         return Mask.of(self.to_array(box), self.grid.cropped(box))
 

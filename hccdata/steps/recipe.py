@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from hccdata.digests import short_id
 from hccdata.errors import DefinitionError
 from hccdata.features.extractor import Extractor, extractor_named
-from hccdata.segmentation.regions import region_named
+from hccdata.segmentation.regions import Region
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
@@ -44,7 +44,7 @@ class Recipe:
         params = yaml_file.validate(given, extractor.Params, label, under=["params"])
         try:
             for region in definition.regions:
-                region_named(region)
+                Region.named(region)
             return cls(definition, extractor(params))
         except DefinitionError as error:
             raise DefinitionError(f"{label}: {error}") from None
@@ -86,5 +86,5 @@ class Recipe:
         volume = load_volume()
         volume = volume if self.definition.as_stored else volume.canonical()
         lesion, organ = stored(mask), stored(liver) if liver else None
-        rows = [self.extractor.extract(volume, region_named(name)(lesion, organ)) for name in self.regions]
+        rows = [self.extractor.extract(volume, Region.named(name).of(lesion, organ)) for name in self.regions]
         return np.array([[row.get(name, np.nan) for name in self.feature_names] for row in rows], np.float64)
