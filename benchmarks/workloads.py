@@ -9,6 +9,8 @@ from scipy import ndimage
 
 from hccdata.features.radiomics.catalog import FEATURES
 from hccdata.imaging.grid import Grid
+from hccdata.imaging.mask import Mask
+from hccdata.segmentation.margins import ring, shell
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,27 @@ def ct(seed: int = 0) -> Workload:
         "featureClass": classes,
     }
     return Workload(grid.image_of(intensities), [grid.image_of(lesion.view(np.uint8))], params)
+
+
+def _every_class(setting: dict[str, Any]) -> dict[str, Any]:
+    """1,316 features: the original image, five Laplacians of Gaussian and eight wavelet bands."""
+    classes: dict[str, list[str]] = {name: [] for name in FEATURES if name != "shape2D"}
+    image_types = {"Original": {}, "LoG": {"sigma": [1.0, 2.0, 3.0, 4.0, 5.0]}, "Wavelet": {}}
+    return {"setting": {"binWidth": 25} | setting, "imageType": image_types, "featureClass": classes}
+
+
+def mri(seed: int = 0) -> Workload:
+    """A 2.5 cm lesion, its 5 mm shell and its 5 + 5 mm ring, each resampled to 1 mm."""
+    grid = Grid((320, 260, 72), (1.19, 1.19, 3.0))
+    intensities, inside = scan(grid, 25, seed)
+    lesion = Mask.of(inside, grid)
+    regions = [lesion, shell(lesion, 5), ring(lesion, 5)]
+    masks = [grid.image_of(region.to_array().view(np.uint8)) for region in regions]
+    return Workload(grid.image_of(intensities), masks, _every_class({"resampledPixelSpacing": [1, 1, 1]}))
+
+
+def large(seed: int = 0) -> Workload:
+    """An 11 cm lesion at 1 mm."""
+    grid = Grid((256, 256, 160), (1.0, 1.0, 1.0))
+    intensities, lesion = scan(grid, 110, seed)
+    return Workload(grid.image_of(intensities), [grid.image_of(lesion.view(np.uint8))], _every_class({}))

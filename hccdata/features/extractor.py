@@ -19,6 +19,14 @@ ENTRY_POINT_GROUP = "hccdata.extractors"
 _BUILT_IN = {"radiomics": "hccdata.features.radiomics.extractor:Radiomics"}
 
 
+class Measured(dict[str, float]):
+    """Values, with whatever the user should know before trusting them. An extractor may return a plain mapping."""
+
+    def __init__(self, values: Mapping[str, float] | None = None) -> None:
+        super().__init__(values or {})
+        self.remarks: list[str] = []
+
+
 class Extractor(ABC):
     """A pure function from a region of a scan to numbers. Its module imports heavy libraries late."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -16,16 +17,19 @@ def extract(
     mask: sitk.Image | str | PathLike[str],
     params: Mapping[str, Any] | str | PathLike[str] | None = None,
 ) -> dict[str, float]:
-    """The features of one region. `params` is a pyradiomics parameter file, or its content."""
-    from hccdata.features.radiomics.extractor import extract_region
+    """The features of one region. `params` is a pyradiomics parameter file, or its content.
+
+    A doubt about the values, such as a bin width that does not suit the intensities, is a `UserWarning`.
+    """
     from hccdata.features.radiomics.params import Params
-    from hccdata.ingest.label_maps import read_label
-    from hccdata.ingest.volumes import as_volume
+    from hccdata.features.radiomics.sources import measure
     from hccdata.workspace import yaml_file
 
     if isinstance(params, str | PathLike):
         checked = yaml_file.load(Path(params), Params)
     else:
         checked = yaml_file.validate(dict(params or {}), Params, "params")
-    volume = as_volume(image)
-    return extract_region(volume, read_label(as_volume(mask), checked.setting.label).on(volume.grid), checked)
+    measured = measure(image, mask, checked)
+    for remark in measured.remarks:
+        warnings.warn(remark, stacklevel=2)
+    return dict(measured)

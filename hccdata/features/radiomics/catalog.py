@@ -132,6 +132,15 @@ FEATURES = {
 # These follow from other features, so pyradiomics computes them only when they are named.
 ON_REQUEST = {"Compactness1", "Compactness2", "SphericalDisproportion", "StandardDeviation"}
 
+WITHDRAWN = {
+    ("glcm", "Dissimilarity"): "equals DifferenceAverage",
+    ("glcm", "Homogeneity1"): "equals Id",
+    ("glcm", "Homogeneity2"): "equals Idm",
+    ("glcm", "SumVariance"): "equals ClusterTendency",
+    ("gldm", "GrayLevelNonUniformityNormalized"): "equals firstorder Uniformity",
+    ("gldm", "DependencePercentage"): "is always 1",
+}
+
 _UNIT_BY_WORD = {
     "Ratio": "1/mm",
     "Volume": "mm³",

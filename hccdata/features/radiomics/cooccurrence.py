@@ -1,49 +1,67 @@
-"""Features of a symmetric grey-level co-occurrence matrix (GLCM)."""
+"""Features of a grey-level co-occurrence matrix (GLCM)."""
 
 import numpy as np
 
 from hccdata.features.radiomics.kernel import entropy, kernel
 
+# Above this many levels, finding two eigenvalues by iteration beats finding them all.
+_FEW_LEVELS = 250
+
 
 @kernel
-def features(pairs: np.ndarray, levels: np.ndarray) -> tuple[float, ...]:
+def features(pairs: np.ndarray, levels: np.ndarray, is_symmetric: bool) -> tuple[float, ...]:
     """All but MCC, in the catalog's order. Most need only the distributions of sums and differences."""
-    total = float(pairs.sum())
-    marginal = np.zeros(len(levels))
+    total = pairs.sum()
+    of_rows, of_columns = np.zeros(len(levels)), np.zeros(len(levels))
     sums, differences = np.zeros(2 * levels[-1] + 1), np.zeros(levels[-1])
     energy = joint_entropy = commonest = 0.0
     for row in range(len(levels)):
-        for column in range(row + 1):
+        for column in range(row + 1 if is_symmetric else len(levels)):
             if pairs[row, column]:
                 cell = pairs[row, column] / total
-                both = cell if row == column else 2 * cell
-                marginal[row] += both / 2
-                marginal[column] += both / 2
+                mirrored = cell if is_symmetric and row != column else 0.0
+                of_rows[row] += cell
+                of_rows[column] += mirrored
+                of_columns[column] += cell
+                of_columns[row] += mirrored
+                both = cell + mirrored
                 sums[levels[row] + levels[column]] += both
-                differences[levels[row] - levels[column]] += both
+                differences[abs(levels[row] - levels[column])] += both
                 energy += both * cell
                 joint_entropy -= both * np.log2(cell)
                 commonest = max(commonest, cell)
 
-    mean = np.sum(marginal * levels)
-    variance = np.sum(marginal * (levels - mean) ** 2)
-    is_flat = np.count_nonzero(marginal) == 1
-    of_sums, of_differences = _of_sums(sums, 2 * mean), _of_differences(differences)
-    covariance = (of_sums[2] - of_differences[3]) / 4
-    marginal_entropy = entropy(marginal)
-    shared_bits = max(2 * marginal_entropy - joint_entropy, 0.0)
+    row_mean, row_variance, row_entropy = _of_marginal(of_rows, levels)
+    column_mean, column_variance, column_entropy = _of_marginal(of_columns, levels)
+    of_sums, of_differences = _of_sums(sums, row_mean + column_mean), _of_differences(differences)
+    covariance = (of_sums[2] - row_variance - column_variance) / 2
+    spread, most_entropy = np.sqrt(row_variance * column_variance), max(row_entropy, column_entropy)
+    shared_bits = max(row_entropy + column_entropy - joint_entropy, 0.0)
     of_pairs = (
-        mean,
-        variance,
-        covariance + mean**2,
-        1.0 if is_flat else covariance / variance,
+        row_mean,
+        row_variance,
+        covariance + row_mean * column_mean,
+        covariance / spread if spread else 1.0,
         energy,
         joint_entropy,
         commonest,
-        0.0 if is_flat else -shared_bits / marginal_entropy,
+        -shared_bits / most_entropy if most_entropy else 0.0,
         np.sqrt(1 - np.exp(-2 * shared_bits)),
     )
     return of_pairs + of_sums + of_differences
+
+
+@kernel
+def _of_marginal(shares: np.ndarray, levels: np.ndarray) -> tuple[float, float, float]:
+    """The mean, variance and entropy. A lone level has a variance of exactly 0, whatever the rounding."""
+    mean = variance = 0.0
+    occurring = 0
+    for index, share in enumerate(shares):
+        mean += share * levels[index]
+        occurring += share > 0
+    for index, share in enumerate(shares):
+        variance += share * (levels[index] - mean) ** 2
+    return mean, variance if occurring > 1 else 0.0, entropy(shares)
 
 
 @kernel
@@ -59,7 +77,9 @@ def _of_sums(sums: np.ndarray, mean: float) -> tuple[float, ...]:
 
 @kernel
 def _of_differences(differences: np.ndarray) -> tuple[float, ...]:
-    mean = np.sum(differences * np.arange(len(differences)))
+    mean = 0.0
+    for difference, share in enumerate(differences):
+        mean += share * difference
     variance = contrast = inverse = inverse_scaled = moment = moment_scaled = inverse_variance = 0.0
     for difference, share in enumerate(differences):
         scaled = difference / len(differences)
@@ -74,15 +94,37 @@ def _of_differences(differences: np.ndarray) -> tuple[float, ...]:
     return spread + (inverse, inverse_scaled, moment, moment_scaled, inverse_variance)  # noqa: RUF005
 
 
-def maximal_correlation(pairs: np.ndarray) -> float:
-    """The root of the second eigenvalue of Haralick's Q.
-
-    Q is similar to the square of the symmetric matrix below, whose eigenvalues are real and cheaper.
-    """
+def maximal_correlation(pairs: np.ndarray, is_symmetric: bool) -> float:
+    """The root of the second eigenvalue of Haralick's Q: the second singular value of the normalised pairs."""
     if len(pairs) < 2:
         return 1.0
-    shares = pairs / pairs.sum()
-    marginal = shares.sum(axis=1)
+    normalised = _normalised(pairs)
+    if len(pairs) > _FEW_LEVELS:
+        from scipy.sparse import csr_array
+        from scipy.sparse.linalg import svds
+
+        return float(svds(csr_array(normalised), 2, return_singular_vectors=False, random_state=0).min())
+    if not is_symmetric:
+        return float(np.linalg.svdvals(normalised)[1])
+    return _second_eigenvalue(normalised)
+
+
+@kernel
+def _normalised(pairs: np.ndarray) -> np.ndarray:
+    of_rows, of_columns = np.zeros(len(pairs)), np.zeros(len(pairs))
+    for row in range(len(pairs)):
+        for column in range(len(pairs)):
+            of_rows[row] += pairs[row, column]
+            of_columns[column] += pairs[row, column]
     # pyradiomics' guard against zero shows in the sixth digit when a grey level is very rare.
-    eigenvalues = np.linalg.eigvalsh(shares / np.sqrt(np.outer(marginal, marginal) + np.spacing(1)))
+    guard = 2.0**-52 * of_rows.sum() ** 2
+    normalised = np.empty_like(pairs)
+    for row in range(len(pairs)):
+        for column in range(len(pairs)):
+            normalised[row, column] = pairs[row, column] / np.sqrt(of_rows[row] * of_columns[column] + guard)
+    return normalised
+
+
+def _second_eigenvalue(symmetric: np.ndarray) -> float:
+    eigenvalues = np.linalg.eigvalsh(symmetric)
     return float(max(abs(eigenvalues[0]), abs(eigenvalues[-2])))

@@ -1,77 +1,89 @@
-"""The built-in engine: filters the region's box, then computes each enabled class of features."""
+"""The built-in engine: prepares and filters the region's box, then computes each enabled class of features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 
 import numpy as np
 
-from hccdata.errors import DataError
-from hccdata.features.radiomics import first_order, shape, texture, wavelets
+from hccdata.features.extractor import Measured
+from hccdata.features.radiomics import filters, first_order, outline, shape, texture
 from hccdata.features.radiomics.grey_levels import discretise
 from hccdata.features.radiomics.lattice import Lattice
 from hccdata.features.radiomics.params import Params, Setting
+from hccdata.features.radiomics.preparation import prepare
 from hccdata.imaging.grid import Grid
 from hccdata.imaging.mask import Mask
 from hccdata.imaging.volume import Volume
 
 
-def extract(volume: Volume, region: Mask, params: Params) -> dict[str, float]:
-    _check_size(region, params.setting)
-    if params.setting.preCrop:
-        box = region.padded_box(params.setting.padDistance)
-        volume, region = volume.cropped(box), region.cropped(box)
-    enabled = params.features()
-    result: dict[str, float] = {}
+def extract(volume: Volume, region: Mask, params: Params, dimensions: int = 3) -> Measured:
+    """With `dimensions` 2, the volume is a picture held as one slice, and `params` are `for_pictures`."""
+    volume, region, silhouette = prepare(volume, region, params.setting)
+    enabled, measured = params.features(), Measured()
 
     def keep(image: str, family: str, values: dict[str, float]) -> None:
-        result.update({f"{image}_{family}_{name}": values[name] for name in enabled[family]})
+        measured.update({f"{image}_{family}_{name}": values[name] for name in enabled[family]})
 
     if "shape" in enabled:
-        keep("original", "shape", shape.features(region))
+        keep("original", "shape", shape.features(silhouette))
+    if "shape2D" in enabled and silhouette.inside.shape[params.setting.force2Ddimension] == 1:
+        keep("original", "shape2D", outline.features(silhouette, params.setting.force2Ddimension))
+    elif "shape2D" in params.featureClass:
+        measured.remarks.append("shape2D is left out: it needs a mask on a single slice.")
     if enabled.keys() <= {"shape", "shape2D"}:
-        return result
-    lattice = Lattice(region.inside)
+        return measured
+
+    lattice_for = cache(partial(Lattice, region))
     for image_type, setting in params.image_types().items():
-        for image, block in _filtered(volume, region, image_type, setting):
-            intensities = lattice.gather(block)
-            ordered = np.sort(intensities)
-            grey = discretise(intensities, ordered, lattice, setting)
-            if "firstorder" in enabled:
-                shift, voxel_mm3 = setting.voxelArrayShift, region.grid.voxel_mm3
-                keep(image, "firstorder", first_order.features(ordered, grey.counts, shift, voxel_mm3))
-            for family, values in texture.features(grey, lattice, enabled):
+        lattice = lattice_for(tuple(setting.distances), setting.flat_axis)
+        if not (names := setting.image_names(image_type)):
+            measured.remarks.append("LoG is left out: it has no sigma. Add one, as in `sigma: [1.0, 3.0]`.")
+        for image, block in zip(
+            names, filters.images(volume, region, image_type, setting, dimensions), strict=True
+        ):
+            if block is None:
+                measured.remarks.append(f"{image} is left out: the scan has too few slices for that sigma.")
+                continue
+            remarks = measured.remarks if image_type == "Original" else []
+            for family, values in _of_image(block, lattice, setting, enabled, remarks):
                 keep(image, family, values)
-    return result
+    return measured
 
 
-def compile_kernels() -> None:
-    """Fills numba's cache on disk, so that workers load the kernels instead of each compiling them."""
-    grid = Grid((3, 3, 3), (1.0, 1.0, 1.0))
-    everything = Params.model_validate({"imageType": {"Original": {}, "Wavelet": {}}})
-    for pixel_type in (np.int16, np.float32):
-        volume = Volume(np.arange(27, dtype=pixel_type).reshape(grid.shape), grid)
-        extract(volume, Mask.of(np.ones(grid.shape, bool), grid), everything)
+def _of_image(
+    block: np.ndarray,
+    lattice: Lattice,
+    setting: Setting,
+    enabled: Mapping[str, Sequence[str]],
+    remarks: list[str],
+) -> Iterator[tuple[str, dict[str, float]]]:
+    intensities = lattice.gather(block)
+    ordered = np.sort(intensities)
+    grey = discretise(intensities, ordered, lattice, setting)
+    remarks += grey.remarks
+    if "firstorder" in enabled:
+        voxel_mm3 = lattice.region.grid.voxel_mm3
+        yield "firstorder", first_order.features(ordered, grey.counts, setting.voxelArrayShift, voxel_mm3)
+    yield from texture.features(grey, lattice, setting, enabled)
 
 
-def _filtered(
-    volume: Volume, region: Mask, image_type: str, setting: Setting
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Each image of a type by name, over the region's box only."""
-    if image_type == "Original":
-        yield "original", volume.array[region.box]
-    else:
-        for band, block in wavelets.bands(volume.array, region.box, setting.wavelet):
-            yield f"wavelet-{band}", block
-
-
-def _check_size(region: Mask, setting: Setting) -> None:
-    extents: Sequence[int] = region.inside.shape
-    dimensions = sum(extent > 1 for extent in extents)
-    if dimensions == 0:
-        raise DataError("the mask is a single voxel, which has no shape or texture.")
-    if dimensions < setting.minimumROIDimensions:
-        raise DataError(
-            f"the mask extends in {dimensions} dimension(s), and minimumROIDimensions is "
-            f"{setting.minimumROIDimensions}. Correct the mask or lower the setting."
-        )
-    if setting.minimumROISize and region.voxels <= setting.minimumROISize:
-        raise DataError(f"the mask has {region.voxels} voxels, no more than minimumROISize.")
+def compile_kernels(params: Params) -> None:
+    """Fills numba's cache on disk with what `params` need, so that workers load it instead of each compiling."""
+    grid = Grid((5, 5, 5), (1.0, 1.0, 1.0))
+    region = Mask.of(np.ones(grid.shape, bool), grid)
+    filtering = {
+        "wavelet",
+        "force2D",
+        "force2Ddimension",
+        "distances",
+        "weightingNorm",
+        "symmetricalGLCM",
+        "gldm_a",
+    }
+    image_types = {
+        name: setting.model_dump(include=filtering) | {"sigma": [1.0]}
+        for name, setting in params.image_types().items()
+    }
+    small = Params.model_validate({"imageType": image_types, "featureClass": params.features()})
+    for pixel_type in (np.int16, np.float32, np.float64):
+        extract(Volume(np.arange(125, dtype=pixel_type).reshape(grid.shape), grid), region, small)

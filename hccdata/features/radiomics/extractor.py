@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hccdata.columns import Column
 from hccdata.errors import DefinitionError
-from hccdata.features.extractor import Extractor
+from hccdata.features.extractor import Extractor, Measured
 from hccdata.features.radiomics.catalog import FEATURES, unit_of
 from hccdata.features.radiomics.params import WITHOUT_EFFECT, Params, Setting
 
@@ -26,6 +26,7 @@ class Radiomics(Extractor):
             raise DefinitionError(
                 '"label" belongs to each mask. Move it to a "label" column of the manifest.'
             )
+        params.check_for_volumes()
 
     def identity(self) -> Any:
         def changed(setting: Setting) -> dict[str, Any]:
@@ -38,7 +39,7 @@ class Radiomics(Extractor):
         images = [
             name
             for image_type, setting in sorted(self.params.image_types().items())
-            for name in image_names(image_type, setting)
+            for name in setting.image_names(image_type)
         ]
         shapes = [("original", family) for family in self.params.features() if family.startswith("shape")]
         others = product(
@@ -55,34 +56,17 @@ class Radiomics(Extractor):
         if self.params.engine == "hccdata":
             from hccdata.features.radiomics import engine
 
-            engine.compile_kernels()
+            engine.compile_kernels(self.params)
 
-    def extract(self, volume: Volume, region: Mask) -> dict[str, float]:
+    def extract(self, volume: Volume, region: Mask) -> Measured:
         return extract_region(volume, region, self.params)
 
 
-def extract_region(volume: Volume, region: Mask, params: Params) -> dict[str, float]:
+def extract_region(volume: Volume, region: Mask, params: Params, dimensions: int = 3) -> Measured:
     if params.engine == "pyradiomics":
         from hccdata.features.radiomics import pyradiomics_engine
 
-        return pyradiomics_engine.extract(volume, region, params)
+        return pyradiomics_engine.extract(volume, region, params, dimensions)
     from hccdata.features.radiomics import engine
 
-    return engine.extract(volume, region, params)
-
-
-def image_names(image_type: str, setting: Setting) -> list[str]:
-    """The prefixes that pyradiomics gives to the images of one type."""
-    match image_type:
-        case "Wavelet":
-            lowest, *details = ("".join(band) for band in product("LH", repeat=2 if setting.force2D else 3))
-            levels = ["wavelet", *(f"wavelet{level}" for level in range(2, setting.level + 1))]
-            return [f"{level}-{band}" for level in levels for band in details] + [f"{levels[-1]}-{lowest}"]
-        case "LoG":
-            return [f"log-sigma-{str(sigma).replace('.', '-')}-mm-3D" for sigma in setting.sigma]
-        case "LBP2D":
-            return ["lbp-2D"]
-        case "LBP3D":
-            return [*(f"lbp-3D-m{level + 1}" for level in range(setting.lbp3DLevels)), "lbp-3D-k"]
-        case _:
-            return [image_type.lower()]
+    return engine.extract(volume, region, params, dimensions)

@@ -9,7 +9,9 @@ from hccdata.features.radiomics.kernel import entropy, kernel, summing_kernel
 def features(
     ordered: np.ndarray, level_counts: np.ndarray, shift: float, voxel_mm3: float
 ) -> dict[str, float]:
-    values = _features(ordered, level_counts.astype(np.float64), float(shift), voxel_mm3)
+    values = _features(
+        ordered.astype(np.float64, copy=False), level_counts.astype(np.float64), float(shift), voxel_mm3
+    )
     return dict(zip(FEATURES["firstorder"], values, strict=True))
 
 

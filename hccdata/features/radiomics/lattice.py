@@ -1,59 +1,123 @@
 """A region's box as one flat array with an empty border, where a neighbour is a fixed offset away."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from hccdata.features.radiomics import neighbourhoods
 from hccdata.features.radiomics.kernel import kernel
+from hccdata.imaging.mask import Mask
 
-# The 13 of the 26 neighbours that come later in memory; the others mirror them.
-DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+# A stretch this long keeps a sweep's working set in the fastest cache.
+_STRETCH = 1024
+
+
+class Direction(NamedTuple):
+    offset: np.uint32
+    step_mm: np.ndarray
+    families: set[str]
+    """The feature classes that count along it."""
 
 
 class Lattice:
-    """Everything about a region that its filtered images share."""
+    """Everything about a region that its filtered images share.
 
-    def __init__(self, inside: np.ndarray) -> None:
-        self.inside = inside
-        padded = np.pad(inside, 1)
-        self.occupied = padded.ravel()
-        self.size = padded.size
+    Offsets lead to later voxels in memory; the others mirror them. Zones follow the `unit_offsets`, and
+    neighbourhoods the `offsets` at the chosen distances.
+    """
+
+    def __init__(self, region: Mask, distances: tuple[int, ...], flat_axis: int | None) -> None:
+        self.region = region
+        reach = tuple(
+            0 if axis == flat_axis else min(max(distances), extent - 1)
+            for axis, extent in enumerate(region.inside.shape)
+        )
+        padded = np.pad(region.inside, [(margin, margin) for margin in reach])
+        self.occupied, self.size = padded.ravel(), padded.size
         # Unsigned indices spare numba a test for negative values at every access.
         self.positions = np.flatnonzero(padded).astype(np.uint32)
-        self.offsets = (DIRECTIONS @ padded.strides).astype(np.uint32)
-        self._in_box = np.flatnonzero(inside).astype(np.uint32)
+        self.stretches = _stretches(self.positions)
+        self._reach, self._distances, self._unit_steps = reach, distances, _steps(reach, (1,))
+        self._strides = np.cumprod([1, padded.shape[2], padded.shape[1]])[::-1]
+        self.unit_offsets = (self._unit_steps @ self._strides).astype(np.uint32)
+        self.offsets = (_steps(reach, distances) @ self._strides).astype(np.uint32)
+        self._in_box = np.flatnonzero(region.inside).astype(np.uint32)
 
     def gather(self, block: np.ndarray) -> np.ndarray:
         """The region's intensities, in the order of `positions`, from an image of its box."""
-        return _gather(np.array(block, np.float64, copy=None, order="C").ravel(), self._in_box)
+        precision = np.float32 if block.dtype == np.float32 else np.float64
+        return _gather(np.require(block, precision, ["C", "W"]).ravel(), self._in_box)
 
     @cached_property
-    def has_pairs(self) -> list[bool]:
-        """For each direction, whether two of the region's voxels are neighbours along it."""
-        return [
-            bool((self.occupied[offset:] & self.occupied[:-offset]).any()) for offset in self.offsets.tolist()
-        ]
+    def directions(self) -> list[Direction]:
+        """Pairs count along a step that joins two voxels, and runs along a line that meets the region twice.
 
-    @cached_property
-    def has_runs(self) -> list[bool]:
-        """For each direction, whether some line along it meets the region twice.
-
-        pyradiomics averages run lengths over these directions only, so a flat region is treated as 2D.
+        pyradiomics averages over these directions only, so a flat region is treated as 2D.
         """
-        return [
-            paired or self._shares_a_line(step)
-            for paired, step in zip(self.has_pairs, DIRECTIONS, strict=True)
-        ]
+        found = []
+        for step in _steps(self._reach, (1, *self._distances)):
+            offset, distance = np.uint32(step @ self._strides), max(map(abs, step))
+            has_pairs = _any_pair(self.occupied, self.positions, offset)
+            counts = {
+                "glcm": distance in self._distances and has_pairs,
+                "glrlm": distance == 1 and (has_pairs or self._shares_a_line(step)),
+            }
+            found.append(
+                Direction(offset, step * self.region.grid.spacing[::-1], {*filter(counts.get, counts)})
+            )
+        return found
+
+    @cached_property
+    def touching(self) -> np.ndarray:
+        """For each unit step, a bit for each one whose neighbour touches its own."""
+        touches = np.abs(self._unit_steps[:, None] - self._unit_steps[None]).max(axis=2) <= 1
+        return (touches @ (1 << np.arange(len(touches)))).astype(np.uint64)
+
+    @cached_property
+    def neighbour_counts(self) -> np.ndarray:
+        """Over the lattice, how many of a voxel's neighbours lie in the region."""
+        return neighbourhoods.sums(self.occupied.astype(np.uint16), self.stretches, self.offsets)
 
     def _shares_a_line(self, step: np.ndarray) -> bool:
-        lines = np.cross(np.argwhere(self.inside), step)
+        lines = np.cross(np.argwhere(self.region.inside), step)
         return len(np.unique(lines, axis=0)) < len(lines)
+
+
+@cache
+def _steps(reach: tuple[int, ...], distances: tuple[int, ...]) -> np.ndarray:
+    """Those within `reach` along each axis whose longest component is one of `distances`."""
+    every = product(*(range(-margin, margin + 1) for margin in reach))
+    return np.array(
+        [step for step in every if step > (0, 0, 0) and max(map(abs, step)) in distances], int
+    ).reshape(-1, 3)
+
+
+@kernel
+def _stretches(positions: np.ndarray) -> np.ndarray:
+    """Rows of (start, stop) that cover the positions and little else, for sweeps that the compiler vectorises."""
+    stretches = np.empty((positions[-1] // _STRETCH + 1, 2), np.int64)
+    count = 0
+    for position in positions:
+        if count == 0 or position >= stretches[count - 1, 0] + _STRETCH:
+            stretches[count, 0] = position
+            count += 1
+        stretches[count - 1, 1] = position + 1
+    return stretches[:count]
+
+
+@kernel
+def _any_pair(occupied: np.ndarray, positions: np.ndarray, offset: np.uint32) -> bool:
+    for position in positions:  # noqa: SIM110
+        if occupied[position + offset]:
+            return True
+    return False
 
 
 @kernel
 def _gather(block: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    gathered = np.empty(len(positions))
+    gathered = np.empty(len(positions), block.dtype)
     for voxel in range(len(positions)):
         gathered[voxel] = block[positions[voxel]]
     return gathered

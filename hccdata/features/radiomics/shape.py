@@ -1,23 +1,19 @@
 """The size and form of a region, from its marching-cubes surface and its principal axes."""
 
 import numpy as np
-from skimage.measure import marching_cubes
 
+from hccdata.features.radiomics import surface
 from hccdata.features.radiomics.kernel import kernel
 from hccdata.imaging.mask import Mask
 
 
 def features(region: Mask) -> dict[str, float]:
     spacing = np.array(region.grid.spacing[::-1])
-    corners, triangles, _, _ = marching_cubes(np.pad(region.inside, 1), 0.5, method="lorensen")
-    points = corners * spacing
-    area, volume = _area_and_volume(points - points.mean(axis=0), np.ascontiguousarray(triangles))
+    area, volume = surface.area_and_volume(region.inside, spacing)
+    points = surface.vertices(region.inside) * spacing
     sphericity = (36 * np.pi * volume**2) ** (1 / 3) / area
-    variances = np.linalg.eigvalsh(_index_covariance(region.inside) * np.outer(spacing, spacing))
-    least, minor, major = (4 * np.sqrt(np.maximum(variances, 0))).tolist()
-    in_slice, in_column, in_row = (
-        _diameter_within_planes(points[np.argsort(points[:, axis])], axis) for axis in range(3)
-    )
+    least, minor, major = axis_lengths(region)
+    in_slice, in_column, in_row = (diameter_within_planes(points, axis) for axis in range(3))
     return {
         "MeshVolume": volume,
         "VoxelVolume": region.voxels * region.grid.voxel_mm3,
@@ -39,24 +35,16 @@ def features(region: Mask) -> dict[str, float]:
     }
 
 
-@kernel
-def _area_and_volume(points: np.ndarray, triangles: np.ndarray) -> tuple[float, float]:
-    area = volume = 0.0
-    for triangle in range(len(triangles)):
-        first, second, third = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        squared_normal = 0.0
-        for axis in range(3):
-            left, right = (axis + 1) % 3, (axis + 2) % 3
-            normal = (points[second, left] - points[first, left]) * (
-                points[third, right] - points[first, right]
-            )
-            normal -= (points[second, right] - points[first, right]) * (
-                points[third, left] - points[first, left]
-            )
-            squared_normal += normal * normal
-            volume += normal * points[first, axis]
-        area += np.sqrt(squared_normal)
-    return area / 2, abs(volume) / 6
+def axis_lengths(region: Mask) -> list[float]:
+    """Four standard deviations along each principal axis, shortest first."""
+    spacing = region.grid.spacing[::-1]
+    variances = np.linalg.eigvalsh(_index_covariance(region.inside) * np.outer(spacing, spacing))
+    return (4 * np.sqrt(np.maximum(variances, 0))).tolist()
+
+
+def diameter_within_planes(points: np.ndarray, axis: int) -> float:
+    """The greatest distance between points that agree along `axis`."""
+    return _diameter_within_planes(points[np.argsort(points[:, axis])], axis)
 
 
 def _index_covariance(inside: np.ndarray) -> np.ndarray:
@@ -75,7 +63,6 @@ def _index_covariance(inside: np.ndarray) -> np.ndarray:
 
 @kernel
 def _diameter_within_planes(points: np.ndarray, axis: int) -> float:
-    """The greatest distance between points that agree along `axis`, by which they are sorted."""
     longest, start = 0.0, 0
     for stop in range(1, len(points) + 1):
         if stop == len(points) or points[stop, axis] != points[start, axis]:

@@ -49,7 +49,12 @@ def test_real_scan_as_float32():
 )
 @pytest.mark.parametrize(
     "setting",
-    [{"binWidth": 7.5}, {"binCount": 16, "voxelArrayShift": 1000}, {"preCrop": True, "wavelet": "db4"}],
+    [
+        {"binWidth": 7.5},
+        {"symmetricalGLCM": False},
+        {"binCount": 16, "voxelArrayShift": 1000},
+        {"preCrop": True, "wavelet": "db4"},
+    ],
     ids=str,
 )
 def test_generated_scans(dtype, centre, setting):
@@ -62,7 +67,8 @@ def test_generated_scans(dtype, centre, setting):
 def test_a_flat_region():
     image, mask = textured(0)
     image = image * 0 + 40
-    ours = extract(image, mask)
+    with pytest.warns(UserWarning, match="every intensity is 40"):
+        ours = extract(image, mask)
     assert not disagreements(ours, pyradiomics(image, mask, {"setting": {"binWidth": 25}}), absolute=1e-9)
     assert ours["original_ngtdm_Coarseness"] == 1e6
 
