@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hccdata.errors import DataError
+
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
@@ -17,6 +19,14 @@ Box = tuple[slice, ...]
 
 # File formats round origins and spacings differently, but never by a tenth of a voxel.
 ROUNDING_VOXELS = 0.1
+# A whole-body CT at half a millimetre has about a quarter of this.
+MAX_VOXELS = 2**31
+
+
+def check_size(size: tuple[int, ...]) -> None:
+    """Refuses, before any is read, more voxels than memory is likely to hold."""
+    if prod(size) > MAX_VOXELS:
+        raise DataError(f"its size of {size} is over the limit of {MAX_VOXELS:,} voxels. Crop it.")
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,9 @@ class Grid:
 
     @classmethod
     def of(cls, image: sitk.Image | sitk.ImageFileReader) -> Grid:
-        return cls(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
+        """Its first three axes: a fourth is time."""
+        cosines = np.reshape(image.GetDirection(), (image.GetDimension(), -1))[:3, :3].ravel().tolist()
+        return cls(image.GetSize()[:3], image.GetSpacing()[:3], image.GetOrigin()[:3], tuple(cosines))
 
     @property
     def shape(self) -> tuple[int, ...]:

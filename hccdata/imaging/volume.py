@@ -37,10 +37,11 @@ class Volume:
     def canonical(self) -> Volume:
         """The same scan in LPS order, in a pixel type that its values decide rather than its file."""
         turn = Reorientation.to_lps(self.grid)
-        return Volume(turn.of_array(_in_canonical_type(self.array)), turn.of_grid(self.grid))
+        return Volume(turn.of_array(in_canonical_type(self.array)), turn.of_grid(self.grid))
 
 
-def _in_canonical_type(array: np.ndarray) -> np.ndarray:
+def in_canonical_type(array: np.ndarray) -> np.ndarray:
+    """The smaller of int16 and int32 that holds every value exactly, else float32."""
     for whole_type in (np.int16, np.int32):
         if array.dtype == whole_type:
             return array

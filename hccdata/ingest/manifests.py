@@ -1,29 +1,45 @@
 """An image manifest: a table that says which scan and mask belong to which patient."""
 
 import datetime
+import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import polars as pl
 
 from hccdata.errors import DataError
-from hccdata.ingest.tables import read_table
+from hccdata.ingest.dates import read_dates
+from hccdata.ingest.id_map import IdMap
+from hccdata.ingest.masks.segments import Label
+from hccdata.ingest.tables import TextTable, read_table
+from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
+
+_PATHS = ("image", "mask", "liver_mask")
 
 
 @dataclass(frozen=True)
 class ManifestRow:
     patient_id: str
     image: Path
+    series: str | None
+    part: int | None
     mask: Path | None
-    label: int | None
+    label: Label | None
+    slice: int | None
     liver_mask: Path | None
-    liver_label: int | None
+    liver_label: Label | None
     modality: str | None
     phase: str | None
     date: datetime.date | None
+    manufacturer: str | None
+    scanner_model: str | None
     lesion: str
     reader: str | None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for name in _PATHS if (path := getattr(self, name))]
 
 
 def modality_name(written: str) -> str:
@@ -31,52 +47,60 @@ def modality_name(written: str) -> str:
     return {"MRI": "MR", "PET": "PT"}.get(written.upper(), written.upper())
 
 
-def read_manifests(workspace: WorkspaceFolder, manifests: list[str]) -> list[ManifestRow]:
+def read_manifests(workspace: WorkspaceFolder, cohort: Cohort, ids: IdMap) -> list[ManifestRow]:
     """The distinct rows of a cohort's manifests."""
     first_seen: dict[tuple[object, ...], tuple[ManifestRow, str]] = {}
-    scans: dict[tuple[str, Path], tuple[object, ...]] = {}
-    for manifest in manifests:
-        for place, row in _read(workspace, manifest):
-            earlier, earlier_place = first_seen.setdefault(
-                (row.patient_id, row.image, row.lesion, row.reader), (row, place)
-            )
+    scans: dict[tuple[object, ...], tuple[object, ...]] = {}
+    for manifest in cohort.images:
+        for place, row in _read(workspace, manifest, cohort, ids):
+            scan = (row.patient_id, row.image, row.series, row.part)
+            earlier, earlier_place = first_seen.setdefault((*scan, row.lesion, row.reader), (row, place))
             if earlier != row:
                 raise DataError(
                     f"{place}: this image is also in {earlier_place}. "
                     'Tell its masks apart with a "lesion" or "reader" column.'
                 )
             described = (row.modality, row.phase, row.date)
-            if scans.setdefault((row.patient_id, row.image), described) != described:
+            if scans.setdefault(scan, described) != described:
                 raise DataError(f"{place}: an earlier row gives this image another modality, phase or date.")
     return [row for row, _ in first_seen.values()]
 
 
-def _read(workspace: WorkspaceFolder, manifest: str) -> list[tuple[str, ManifestRow]]:
+def _read(
+    workspace: WorkspaceFolder, manifest: str, cohort: Cohort, ids: IdMap
+) -> list[tuple[str, ManifestRow]]:
     path = workspace.resolve(manifest)
     table = read_table(path, manifest)
-    for name in ("patient_id", "image"):
-        table.refuse(table.column(name).is_null(), name, "the cell is empty. Fill it, or remove the row.")
+    patient_ids = ids.patient_ids(table, "patient_id")
+    table.refuse(table.column("image").is_null(), "image", "the cell is empty. Fill it, or remove the row.")
     blank = pl.Series([None] * table.cells.height, dtype=pl.String)
     text = {one.name: table.column(one.name) if table.has(one.name) else blank for one in fields(ManifestRow)}
     parsed = text | {
-        "date": text["date"].str.to_date("%Y-%m-%d", strict=False),
+        "patient_id": patient_ids,
+        "date": read_dates(table, "date", cohort.date_order) if table.has("date") else blank,
+        "phase": text["phase"].str.to_lowercase(),
         "lesion": text["lesion"].fill_null("1"),
+        "part": _counted(table, "part", text["part"]),
+        "slice": _counted(table, "slice", text["slice"]),
     }
-    table.refuse(
-        parsed["date"].is_null() & text["date"].is_not_null(), "date", "{} is not a date like 2019-04-03."
-    )
     for name in ("label", "liver_label"):
-        parsed[name] = text[name].str.replace(r"\.0+$", "").cast(pl.Int64, strict=False)
-        table.refuse(
-            (parsed[name].fill_null(0) < 1) & text[name].is_not_null(),
-            name,
-            "{} is not a whole number from 1.",
-        )
-    parsed["phase"] = text["phase"].str.to_lowercase()
+        is_name = text[name].str.contains(r"\p{L}")
+        numbers = _counted(table, name, text[name].zip_with(~is_name.fill_null(False), blank))
+        parsed[name] = numbers.cast(pl.String).fill_null(text[name])
     rows = []
     for number, cells in zip(table.row_numbers, pl.DataFrame(parsed).iter_rows(named=True), strict=True):
-        for name in ("image", "mask", "liver_mask"):
-            cells[name] = cells[name] and workspace.resolve(cells[name], path.parent)
+        cells |= {name: workspace.resolve(cells[name], path.parent) for name in _PATHS if cells[name]}
+        cells |= {name: int(cells[name]) for name in ("label", "liver_label") if _is_number(cells[name])}
         cells["modality"] = cells["modality"] and modality_name(cells["modality"])
         rows.append((f"{manifest}, row {number}", ManifestRow(**cells)))
     return rows
+
+
+def _counted(table: TextTable, name: str, text: pl.Series) -> pl.Series:
+    numbers = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
+    table.refuse((numbers.fill_null(0) < 1) & text.is_not_null(), name, "{} is not a whole number from 1.")
+    return numbers
+
+
+def _is_number(text: str | None) -> bool:
+    return bool(text and re.fullmatch(r"\d+", text))

@@ -20,8 +20,12 @@ if TYPE_CHECKING:
     from hccdata.imaging.grid import Grid
     from hccdata.imaging.volume import Volume
 
-# A whole-body CT at half a millimetre has about a quarter of this.
-MAX_VOXELS = 2**31
+_NIFTI = (".nii", ".nii.gz")
+VOLUME_ENDINGS = (*_NIFTI, ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr", ".img", ".img.gz")
+
+
+def is_volume_file(path: Path | str) -> bool:
+    return str(path).lower().endswith(VOLUME_ENDINGS)
 
 
 def files_of(path: Path) -> tuple[Path, ...]:
@@ -36,22 +40,33 @@ def files_of(path: Path) -> tuple[Path, ...]:
     return (path,)
 
 
-def read_grid(path: Path) -> Grid:
-    """The geometry alone: no voxel is read."""
+def read_geometry(path: Path) -> tuple[Grid, int]:
+    """The grid, and how many volumes the file holds on it. No voxel is read."""
     from hccdata.imaging.grid import Grid
 
-    return Grid.of(_open(path))
+    reader = _open(path)
+    return Grid.of(reader), prod(reader.GetSize()[3:])
 
 
-def read_volume(path: Path) -> Volume:
+def read_volume(path: Path, part: int | None = None) -> Volume:
+    """The file's only volume or, of a 4D file, the one that `part` counts from 1."""
     from hccdata.imaging.volume import Volume
 
-    if path.name.lower().endswith((".nii", ".nii.gz")):
-        grid = read_grid(path)
-        return Volume(_nifti_voxels(path, grid), grid)
-    reader = _open(path)
+    grid, parts = read_geometry(path)
+    if part is None and parts > 1:
+        raise DataError(f"has 4 dimensions and holds {parts} volumes, where one is needed.")
+    index = (part or 1) - 1
+    if path.name.lower().endswith(_NIFTI):
+        return Volume(_nifti_voxels(path, grid, index), grid)
+    image = read_itk_image(path)
+    return Volume.of(image[:, :, :, index] if image.GetDimension() == 4 else image)
+
+
+def read_itk_image(path: Path) -> sitk.Image:
+    """With the file's metadata, and any number of values per voxel."""
+    reader = open_header(path)
     with _explaining_itk_errors():
-        return Volume.of(reader.Execute())
+        return reader.Execute()
 
 
 def as_volume(source: sitk.Image | str | PathLike[str]) -> Volume:
@@ -63,8 +78,10 @@ def as_volume(source: sitk.Image | str | PathLike[str]) -> Volume:
         return read_volume(Path(source))
 
 
-def _open(path: Path) -> sitk.ImageFileReader:
+def open_header(path: Path) -> sitk.ImageFileReader:
     import SimpleITK as sitk
+
+    from hccdata.imaging.grid import check_size
 
     if not path.is_file():
         raise DataError("there is no such file.")
@@ -72,18 +89,21 @@ def _open(path: Path) -> sitk.ImageFileReader:
     reader.SetFileName(str(path))
     with _explaining_itk_errors():
         reader.ReadImageInformation()
-    if reader.GetDimension() != 3:
+    if reader.GetDimension() not in (3, 4):
         raise DataError(f"has {reader.GetDimension()} dimensions, where a volume has 3.")
-    if reader.GetNumberOfComponents() != 1:
-        raise DataError("has several values per voxel, as a colour image does. Save one value per voxel.")
-    if prod(reader.GetSize()) > MAX_VOXELS:
-        raise DataError(
-            f"its size of {reader.GetSize()} is over the limit of {MAX_VOXELS:,} voxels. Crop it."
-        )
+    layers = reader.GetNumberOfComponents()
+    check_size(reader.GetSize() + ((layers,) if layers > 1 else ()))
     return reader
 
 
-def _nifti_voxels(path: Path, grid: Grid) -> np.ndarray:
+def _open(path: Path) -> sitk.ImageFileReader:
+    reader = open_header(path)
+    if reader.GetNumberOfComponents() != 1:
+        raise DataError("has several values per voxel, as a colour image does. Save one value per voxel.")
+    return reader
+
+
+def _nifti_voxels(path: Path, grid: Grid, index: int) -> np.ndarray:
     """ITK would read a truncated file without complaint, and turn NaN into 0."""
     import nibabel
     from isal import igzip, isal_zlib
@@ -92,7 +112,7 @@ def _nifti_voxels(path: Path, grid: Grid) -> np.ndarray:
         with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             header = nibabel.Nifti1Header.from_fileobj(stream, check=False)
             stored = nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False)
-            voxels = np.asarray(stored).T.reshape(grid.shape)
+            voxels = np.asarray(stored).T.reshape(-1, *grid.shape)[index]
             stream.read(1)  # At its end, a gzip stream tests its checksum.
     except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
         raise DataError("the file is cut short or damaged. Export or copy it again.") from None

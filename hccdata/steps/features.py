@@ -9,11 +9,11 @@ import polars as pl
 from hccdata.digests import digest_of
 from hccdata.errors import DefinitionError, some_of
 from hccdata.ingest.manifests import modality_name
-from hccdata.ingest.volumes import as_volume
 from hccdata.steps import feature_sets
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED, Item, compute_missing
-from hccdata.steps.images import Images, combined_digest
+from hccdata.steps.image_sources import SOURCE_COLUMNS, combined_digest, source_of
+from hccdata.steps.images import Images
 from hccdata.steps.patients import Patients
 from hccdata.steps.recipe import Recipe
 from hccdata.steps.step import Step
@@ -111,7 +111,7 @@ def chosen_masks(context: Context, cohort: str, chosen: ImageFilter) -> pl.DataF
     images, masks = (
         context.store.read(snapshot, one.name) if snapshot else one.frame() for one in (IMAGES, MASKS)
     )
-    images = images.select("image_id", "modality", "phase", "date", "files", image_digest="digest")
+    images = images.select("image_id", "modality", "phase", "date", *SOURCE_COLUMNS, image_digest="digest")
     masks = masks.join(images, "image_id", maintain_order="left")
     if chosen.modality:
         masks = masks.filter(modality=modality_name(chosen.modality))
@@ -127,12 +127,12 @@ def _items(
     present = context.store.sources.of(file for files in masks["files"] for file in files)
     blobs, items, stale = context.store.blobs, {}, {}
     for row in masks.iter_rows(named=True):
-        if combined_digest([present[file] for file in row["files"]]) != row["image_digest"]:
-            stale[row["fingerprint"]] = {"source": row["files"][0], "message": CHANGED}
+        image = source_of(context, row)
+        if combined_digest([present[file] for file in row["files"]], row["part"]) != row["image_digest"]:
+            stale[row["fingerprint"]] = {"source": context.workspace.portable(image.path), "message": CHANGED}
             continue
         liver = row["liver_blob"] and blobs.path(row["liver_blob"])
-        load_volume = partial(as_volume, context.workspace.root / row["files"][0])
-        work = partial(recipe.extract, load_volume, blobs.path(row["blob"]), liver)
+        work = partial(recipe.extract, image.read, blobs.path(row["blob"]), liver)
         items[row["fingerprint"]] = Item(work, {file: str(present[file]) for file in row["files"]})
     return items, dict(stale)
 

@@ -1,6 +1,7 @@
 """Scans and masks."""
 
 from hccdata.store.tables.table import (
+    BOOLEAN,
     DATE,
     IMAGE,
     INTEGER,
@@ -26,7 +27,25 @@ IMAGES = Table(
     | {f"size_{axis}": (INTEGER, f"Voxels along the file's {axis} axis") for axis in "xyz"}
     | {f"spacing_{axis}_mm": (NUMBER, f"Voxel spacing along the file's {axis} axis") for axis in "xyz"}
     | SOURCE
-    | {"files": (TEXTS, "Every file that the image is read from")},
+    | {
+        "part": (INTEGER, "Which it is, from 1, of a series or file that holds several volumes"),
+        "series_uid": (TEXT, "The DICOM Series Instance UID"),
+        "series_number": (TEXT, "The series' number in its examination"),
+        "series_description": (TEXT, "As the scanner wrote it"),
+        "manufacturer": (TEXT, "The scanner's maker"),
+        "scanner_model": (TEXT, "The scanner's model"),
+        "contrast_agent": (TEXT, "As the scanner wrote it"),
+        "slice_thickness_mm": (NUMBER, "The nominal thickness, which may differ from the spacing"),
+        "kernel": (TEXT, "CT: the reconstruction kernel"),
+        "kvp": (NUMBER, "CT: the peak tube voltage"),
+        "tube_current_ma": (NUMBER, "CT: the tube current, as the median of the slices"),
+        "field_strength_t": (NUMBER, "MR: the field strength"),
+        "repetition_time_ms": (NUMBER, "MR: the repetition time"),
+        "echo_time_ms": (NUMBER, "MR: the echo time"),
+        "flip_angle_deg": (NUMBER, "MR: the flip angle"),
+        "files": (TEXTS, "Every file that the image is read from"),
+        "layout": (TEXT, "For DICOM, how the files stack into a volume, as JSON"),
+    },
 )
 MASKS = Table(
     "masks",
@@ -44,5 +63,18 @@ MASKS = Table(
         "blob": (TEXT, "The stored mask, on the image's grid"),
         "liver_blob": (TEXT, "The stored mask of the liver, where one is given"),
         "liver_digest": (TEXT, "The SHA-256 of the liver mask's file"),
+        "is_corrected": (BOOLEAN, "Whether it comes from the cohort's folder of corrections"),
+        "carried_from": (TEXT, "The image that it was drawn on, where registration carried it here"),
+        "shift_mm": (NUMBER, "How far registration moved it"),
+    },
+)
+NOTICES = Table(
+    "notices",
+    "One row per file or series that was passed over or is in doubt. What was refused is in `failures`.",
+    PATIENT
+    | {
+        "kind": (TEXT, "skipped, duplicate, unknown phase, unused segment or doubtful mask"),
+        "source": SOURCE["source"],
+        "message": (TEXT, "What was found, and what can be done"),
     },
 )

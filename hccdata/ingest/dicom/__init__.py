@@ -1,0 +1,1 @@
+"""Finds volumes and segmentations in DICOM files of any layout."""

@@ -1,0 +1,1 @@
+"""Readers of masks, one per format."""

@@ -1,0 +1,55 @@
+"""Every file that a cohort's scans and masks may come from, with its digest. No header is read."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from hccdata.errors import DataError
+from hccdata.ingest.folders import files_under
+from hccdata.ingest.id_map import read_id_map
+from hccdata.ingest.manifests import read_manifests
+from hccdata.ingest.volumes import files_of, is_volume_file
+from hccdata.steps.context import Context
+from hccdata.steps.image_sources import combined_digest
+
+
+def corrections_folder(context: Context, cohort: str) -> Path:
+    return context.workspace.root / "corrections" / cohort
+
+
+class ImageFiles:
+    def __init__(self, context: Context, cohort: str) -> None:
+        workspace = context.workspace
+        self._context = context
+        self.cohort = workspace.cohort(cohort)
+        self.ids = read_id_map(workspace, self.cohort.id_map)
+        self.rows = read_manifests(workspace, self.cohort, self.ids)
+        self.of_path = {path: self._files(path) for path in {path for row in self.rows for path in row.paths}}
+        """For each path in a manifest."""
+        folders = {written: workspace.resolve(written) for written in self.cohort.dicom}
+        for missing in (written for written, folder in folders.items() if not folder.exists()):
+            raise DataError(f"{missing}: there is no such folder. Paths are relative to the workspace.")
+        self.in_dicom_folders = sorted({file for folder in folders.values() for file in self._files(folder)})
+        corrections = corrections_folder(context, cohort)
+        self.corrections = list(filter(is_volume_file, files_under(corrections)))
+
+    @cached_property
+    def digests(self) -> dict[str, str | None]:
+        """By the path that the store keeps."""
+        listed = (file for files in self.of_path.values() for file in files)
+        files = (*listed, *self.in_dicom_folders, *self.corrections)
+        return self._context.store.sources.of(map(self._context.workspace.portable, files))
+
+    def digests_of(self, files: Iterable[Path | str]) -> dict[str, str | None]:
+        return {file: self.digests[file] for file in map(self._context.workspace.portable, files)}
+
+    def digest_of(self, files: Iterable[Path], part: int | None = None) -> str:
+        return combined_digest(list(self.digests_of(files).values()), part)
+
+    def _files(self, path: Path) -> list[str]:
+        if is_volume_file(path):
+            return list(map(str, files_of(path)))
+        # A folder may hold the workspace, whose own files change with every run.
+        root = self._context.workspace.root
+        written_by_runs = [root / name for name in ("store", "reports", "dagster_home", "exports")]
+        return [file for file in files_under(path, written_by_runs) if not file.endswith("hcc.duckdb")]
