@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hccdata.errors import HccdataError
+from hccdata.store.publish import publish_if_moved
 from hccdata.store.query import Parameters, Queries
 from hccdata.store.store import Store
 from hccdata.workspace.folder import WorkspaceFolder
@@ -20,6 +21,7 @@ class Workspace:
         self._folder = WorkspaceFolder(folder)
         self._store = Store(self._folder.root)
         self._queries = Queries(self._store)
+        publish_if_moved(self._store)
 
     @property
     def root(self) -> Path:

@@ -62,6 +62,8 @@ def launch(
 def serve_ui(context: Context, port: int) -> NoReturn:
     """Becomes Dagster's web server and daemon. The UI has no login, so it listens on loopback only."""
     _instance(context).dispose()
+    # `dev` is the one command that supervises both; its successor is a further package.
+    os.environ["PYTHONWARNINGS"] = "ignore:Function `dev_command` is superseded"
     os.chdir(os.environ["DAGSTER_HOME"])
     location = ["--module-name", dagster_names.CODE_LOCATION]
     sys.stdout.flush()

@@ -1,8 +1,7 @@
-"""Writes results: tables for people, CSV and JSON for programs."""
+"""Writes results: tables for people, JSON for programs."""
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,9 +11,6 @@ if TYPE_CHECKING:
 
 MAX_TABLE_COLUMNS = 40
 MAX_TABLE_ROWS = 1000
-
-# A cell that starts with one of these is run as a formula by spreadsheets.
-_FORMULA = r"^([=@\t\r]|[+-].*[^0-9.eE+-])"
 
 
 def note(message: str) -> None:
@@ -44,25 +40,6 @@ def frame_table(frame: pl.DataFrame) -> str:
             f"Showing {shown.height} of {frame.height} rows and {shown.width} of {frame.width} columns. --format csv has all."
         )
     return table(shown.columns, shown.iter_rows())
-
-
-def csv(frame: pl.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    import polars as pl
-
-    def as_text(text: pl.Series) -> pl.Series:
-        return text.str.replace("(?s)" + _FORMULA, "'$1")
-
-    columns = []
-    for column, name in zip(frame, as_text(pl.Series(frame.columns, dtype=pl.String)), strict=True):
-        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
-            column = pl.Series(
-                [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()],
-                dtype=pl.String,
-            )
-        is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
-        columns.append((as_text(column.cast(pl.String)) if is_text else column).alias(name))
-    return pl.DataFrame(columns).write_csv()
 
 
 def json_array(frame: pl.DataFrame) -> str:

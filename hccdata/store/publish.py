@@ -8,6 +8,7 @@ import os
 import shutil
 import time
 import uuid
+from contextlib import suppress
 
 import duckdb
 
@@ -22,7 +23,7 @@ def publish(store: Store) -> None:
     link, generations = store.folder.parent / "hcc.duckdb", store.folder / "published"
     with store.lock("publish"):
         definition = [*database.statements(store), *database.comments()]
-        state, previous = short_id(definition), link.resolve()
+        state, previous = f"{_place(store)}-{short_id(definition)}", link.resolve()
         if previous.parent.name.startswith(state) and previous.exists():
             return
         generation = generations / f"{state}-{uuid.uuid4().hex[:8]}" / link.name
@@ -38,6 +39,18 @@ def publish(store: Store) -> None:
         if previous.parent.parent == generations and previous.exists():
             os.utime(previous.parent)
         _drop_expired(store, keep=generation.parent.name)
+
+
+def publish_if_moved(store: Store) -> None:
+    """The views name their files by absolute path. A reader who may not write still gets their answer."""
+    link = store.folder.parent / "hcc.duckdb"
+    if os.path.lexists(link) and not link.resolve().parent.name.startswith(_place(store)):
+        with suppress(OSError):
+            publish(store)
+
+
+def _place(store: Store) -> str:
+    return short_id(str(store.folder))
 
 
 def _drop_expired(store: Store, keep: str) -> None:

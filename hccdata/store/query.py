@@ -46,6 +46,21 @@ class Queries:
             raise DefinitionError('The query is empty. Try "show all tables".')
         connection = self.connection()
         try:
-            return connection.sql(query, params=parameters).pl()
+            return _to_frame(connection.sql(query, params=parameters))
         except duckdb.Error as error:
             raise DefinitionError(str(error)) from None
+
+
+def _to_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Through Arrow's C interface, which spares a small query the import of pyarrow."""
+    import polars as pl
+
+    # polars has no type for a span of months and days, and refuses two columns of one name.
+    casts = ["::varchar" if "INTERVAL" in str(kind) else "" for kind in relation.types]
+    if any(casts) or len(set(relation.columns)) < len(casts):
+        columns = enumerate(zip(relation.columns, casts, strict=True), start=1)
+        listed = ", ".join(
+            f"#{place}{cast} as {database.identifier(name)}" for place, (name, cast) in columns
+        )
+        return relation.project(listed).pl()
+    return pl.DataFrame(relation)

@@ -133,6 +133,8 @@ class Store:
             with self.catalog.writing() as session:
                 session.exec(update(Snapshot).filter_by(**step, replaced_at=None).values(replaced_at=now()))
                 session.delete(session.get_one(Attempt, step))
+                if stage == "models":
+                    session.exec(update(Model).filter_by(study=name, cohort=cohort).values(is_current=False))
 
     def drop_superseded_files(self) -> None:
         with self.catalog.writing() as session:

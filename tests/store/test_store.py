@@ -113,9 +113,13 @@ def test_a_moved_workspace_computes_nothing(project, tmp_path):
     project.run()
     published = (project.root / "hcc.duckdb").readlink()
     moved = Project(shutil.move(project.root, tmp_path / "moved"))
-    assert not any(result.computed for result in moved.run().values())
-    assert (moved.root / "hcc.duckdb").readlink() != published
     assert moved.one("select count(*) from features.basic") == 3
+    assert (moved.root / "hcc.duckdb").readlink() != published
+    assert not any(result.computed for result in moved.run().values())
+
+
+def test_results_that_polars_lacks_a_form_for(project):
+    assert project.sql("select interval 3 day as a, 2 as a").to_dicts() == [{"a": "3 days", "a_1": 2}]
 
 
 def test_an_empty_store_has_every_view(project):

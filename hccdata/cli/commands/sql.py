@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from hccdata.cli import output
+from hccdata.spreadsheets import inert_csv
 
 
 class Format(StrEnum):
@@ -25,7 +26,7 @@ def sql(
 
     frame = Workspace(call.obj).sql(query)
     chosen = format or (Format.table if out is None else Format.json if out.suffix == ".json" else Format.csv)
-    text = {"table": output.frame_table, "csv": output.csv, "json": output.json_array}[chosen](frame)
+    text = {"table": output.frame_table, "csv": inert_csv, "json": output.json_array}[chosen](frame)
     if out:
         out.write_text(text.removesuffix("\n") + "\n", "utf-8")
     else:
