@@ -125,6 +125,7 @@ def _normalised(pairs: np.ndarray) -> np.ndarray:
     return normalised
 
 
+@kernel
 def _second_eigenvalue(symmetric: np.ndarray) -> float:
     eigenvalues = np.linalg.eigvalsh(symmetric)
-    return float(max(abs(eigenvalues[0]), abs(eigenvalues[-2])))
+    return max(abs(eigenvalues[0]), abs(eigenvalues[-2]))

@@ -3,12 +3,14 @@
 import numpy as np
 
 from hccdata.features.radiomics.kernel import kernel
+from hccdata.features.radiomics.lattice import STRETCH
 
 
 @kernel
 def pairs_and_runs(
     ranks: np.ndarray,
     positions: np.ndarray,
+    stretches: np.ndarray,
     offset: np.uint32,
     level_count: int,
     longest: int,
@@ -21,15 +23,10 @@ def pairs_and_runs(
     `level_count + steps into the run` in the second.
     """
     tally = np.zeros((level_count + 1, level_count + longest + 1), np.uint32)
-    steps_into_run = np.zeros(len(ranks), np.uint16)
-    first_run_column = np.uint64(level_count)
-    for position in positions:
-        before = np.uint32(position - offset)
-        rank, previous = ranks[position], ranks[before]
-        extends = np.uint64(rank == previous)
-        steps = (np.uint64(steps_into_run[before]) + np.uint64(1)) * extends
-        steps_into_run[position] = steps
-        tally[rank, (first_run_column if extends else np.uint64(previous)) + steps] += np.uint32(1)
+    if offset == 1:
+        _count_along_rows(ranks, positions, tally)
+    else:
+        _count_across_rows(ranks, positions, stretches, offset, tally)
 
     pairs = np.empty((level_count, level_count))
     runs = np.empty((level_count, longest), np.uint32)
@@ -42,3 +39,44 @@ def pairs_and_runs(
         for length in range(1, longest):
             runs[row, length] = at_least[length - 1] - at_least[length]
     return pairs, runs
+
+
+@kernel
+def _count_across_rows(
+    ranks: np.ndarray, positions: np.ndarray, stretches: np.ndarray, offset: np.uint32, tally: np.ndarray
+) -> None:
+    """Finds each voxel's cell in a vectorised loop, which leaves little for the count that cannot be."""
+    level_count, width, cells = np.uint16(len(tally) - 1), np.uint32(tally.shape[1]), tally.ravel()
+    steps_into_run, cell_of = np.empty(len(ranks), np.uint16), np.empty(STRETCH, np.uint32)
+    # Within a piece no longer than the offset, no voxel waits for another.
+    piece = offset // 32 * 32 or offset // 8 * 8 or STRETCH
+    for start, stop, first, last in stretches:
+        for piece_start in range(start, stop, piece):
+            for position in range(piece_start, min(piece_start + piece, stop)):
+                here, before = np.uint64(position), np.uint64(position - offset)
+                steps, column = _advance(ranks[here], ranks[before], steps_into_run[before], level_count)
+                steps_into_run[here], cell_of[np.uint64(position - start)] = (
+                    steps,
+                    ranks[here] * width + column,
+                )
+        for voxel in range(first, last):
+            cells[cell_of[np.uint32(positions[np.uint64(voxel)] - start)]] += np.uint32(1)
+
+
+@kernel
+def _count_along_rows(ranks: np.ndarray, positions: np.ndarray, tally: np.ndarray) -> None:
+    """Here every voxel waits for the one before, so the run stays in a register."""
+    level_count, steps = np.uint16(len(tally) - 1), np.uint16(0)
+    for position in positions:
+        steps, column = _advance(ranks[position], ranks[np.uint32(position - 1)], steps, level_count)
+        tally[ranks[position], column] += np.uint32(1)
+
+
+@kernel
+def _advance(
+    rank: np.uint16, previous: np.uint16, previous_steps: np.uint16, level_count: np.uint16
+) -> tuple[np.uint16, np.uint16]:
+    """A voxel's steps into its run, and its column of the tally. A mask of bits stands in for a branch."""
+    if_equal = np.uint16(np.uint16(0) - np.uint16(rank == previous))
+    steps = np.uint16((previous_steps + 1) & if_equal)
+    return steps, np.uint16(previous + steps + ((level_count - previous) & if_equal))

@@ -5,6 +5,7 @@ from functools import lru_cache
 from math import ceil, prod
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from hccdata.features.radiomics.kernel import kernel, summing_kernel
 from hccdata.imaging.grid import Box
@@ -17,7 +18,7 @@ _CURVATURE = np.array([-1.3563 - 5.2318j, 0.3446 + 2.2355j])
 
 # Beyond this many sigmas the waves have decayed far below the precision of the float32 result.
 _REACH_SIGMAS = 16
-_LANES = 128
+_LANES = 64
 
 
 def fits(region: Mask, sigma_mm: float, axes: Sequence[int]) -> bool:
@@ -79,81 +80,90 @@ def _filter(block: np.ndarray, axis: int, kept: slice, weights: np.ndarray) -> n
 
 
 # A recursion cannot be vectorised along its line, so lines are copied side by side into a tile that fits the cache.
+# Step s of a line is row s + 4 of the tile.
 
 
 @kernel
 def _filter_columns(planes: np.ndarray, weights: np.ndarray, first: int, filtered: np.ndarray) -> None:
     _, length, width = planes.shape
-    tile, forward, back = np.zeros((3, length + 8, _LANES))
+    tile, smooth = np.zeros((length + 8, _LANES)), np.empty((2, length + 8, _LANES))
     for plane in range(len(planes)):
         for start in range(0, width, _LANES):
             lanes = min(_LANES, width - start)
             for step in range(length):
-                source = planes[plane, step, start:]
                 for lane in range(lanes):
-                    tile[step + 4, lane] = source[lane]
-            _recurse(tile, weights, first, filtered.shape[1], forward, back)
+                    tile[step + 4, lane] = planes[plane, step, np.uint64(start + lane)]
+            _recurse(tile, weights, first + 4, first + 4 + filtered.shape[1], smooth)
             for step in range(filtered.shape[1]):
-                target, row = filtered[plane, step, start:], np.uint64(first + step + 4)
+                row = np.uint64(first + 4 + step)
                 for lane in range(lanes):
-                    target[lane] = forward[row, lane] + back[row, lane]
+                    filtered[plane, step, np.uint64(start + lane)] = (
+                        smooth[0, row, lane] + smooth[1, row, lane]
+                    )
 
 
 @kernel
 def _filter_rows(rows: np.ndarray, weights: np.ndarray, first: int, filtered: np.ndarray) -> None:
-    tile, forward, back = np.zeros((3, rows.shape[1] + 8, _LANES))
+    length = rows.shape[1]
+    tile, smooth = np.zeros((length + 8, _LANES)), np.empty((2, length + 8, _LANES))
+    last = len(rows) - 1
     for start in range(0, len(rows), _LANES):
-        source, target = rows[start : start + _LANES], filtered[start : start + _LANES]
-        for step in range(rows.shape[1]):
-            for lane in range(len(source)):
-                tile[step + 4, lane] = source[lane, step]
-        _recurse(tile, weights, first, filtered.shape[1], forward, back)
-        for step in range(filtered.shape[1]):
-            row = np.uint64(first + step + 4)
-            for lane in range(len(target)):
-                target[lane, step] = forward[row, lane] + back[row, lane]
+        # Eight rows at a time fill a cache line of the tile. Spare lanes repeat the last row.
+        for group in range(0, _LANES, 8):
+            for step in range(length):
+                for member in range(8):
+                    tile[step + 4, np.uint64(group + member)] = rows[
+                        np.uint64(min(start + group + member, last)), step
+                    ]
+        _recurse(tile, weights, first + 4, first + 4 + filtered.shape[1], smooth)
+        for group in range(0, _LANES, 8):
+            for step in range(filtered.shape[1]):
+                row = np.uint64(first + 4 + step)
+                for member in range(8):
+                    lane = np.uint64(group + member)
+                    filtered[np.uint64(min(start + group + member, last)), step] = (
+                        smooth[0, row, lane] + smooth[1, row, lane]
+                    )
 
 
 @kernel
-def _recurse(
-    tile: np.ndarray, weights: np.ndarray, first: int, count: int, forward: np.ndarray, back: np.ndarray
-) -> None:
-    """Both halves of the filter, as far as the kept rows need. The four rows at each end repeat the edge."""
-    last = len(tile) - 5
-    forward_gain, back_gain = (
-        weights[0].sum() / (1 - weights[2].sum()),
-        weights[1].sum() / (1 - weights[2].sum()),
-    )
-    for beyond in range(1, 5):
+def _recurse(tile: np.ndarray, weights: np.ndarray, start: int, stop: int, smooth: np.ndarray) -> None:
+    """The forward and backward halves of the filter, for rows `start` to `stop`. Beyond its ends, a line repeats its edge."""
+    end = len(tile) - 4
+    forward_gain = weights[0].sum() / (1 - weights[2].sum())
+    back_gain = weights[1].sum() / (1 - weights[2].sum())
+    for beyond in range(4):
         for lane in range(_LANES):
-            tile[4 - beyond, lane], forward[4 - beyond, lane] = tile[4, lane], tile[4, lane] * forward_gain
-            tile[last + beyond, lane] = tile[last, lane]
-            back[last + beyond, lane] = tile[last, lane] * back_gain
-    _sweep(tile, weights[0], weights[2], 4, first + count + 4, 1, forward)
-    _sweep(tile, weights[1], weights[2], last, first + 3, -1, back)
+            tile[beyond, lane], tile[end + beyond, lane] = tile[4, lane], tile[end - 1, lane]
+            smooth[0, beyond, lane] = tile[4, lane] * forward_gain
+            smooth[1, end + beyond, lane] = tile[end - 1, lane] * back_gain
+    _sweep_forward(tile.ravel(), weights, stop, smooth[0].ravel())
+    _sweep_back(tile.ravel(), weights, start, smooth[1].ravel())
+
+
+# The sweeps run over the flattened tile: with rows a constant apart, the compiler can see that lanes are independent.
 
 
 @summing_kernel
-def _sweep(
-    tile: np.ndarray,
-    of_inputs: np.ndarray,
-    of_outputs: np.ndarray,
-    start: int,
-    stop: int,
-    way: int,
-    outputs: np.ndarray,
-) -> None:
-    input_weights = (of_inputs[0], of_inputs[1], of_inputs[2], of_inputs[3])
-    output_weights = (of_outputs[0], of_outputs[1], of_outputs[2], of_outputs[3])
-    for row in range(start, stop, way):
-        # The voxel itself counts only on the way forward.
-        nearest = row if way > 0 else row + 1
-        for lane in range(_LANES):
-            total = 0.0
-            for lag in range(4):
-                total += input_weights[lag] * tile[nearest - lag * way, lane]
-                total += output_weights[lag] * outputs[row - (lag + 1) * way, lane]
-            outputs[row, lane] = total
+def _sweep_forward(tile: np.ndarray, weights: np.ndarray, stop: int, outputs: np.ndarray) -> None:
+    of_inputs, of_outputs = to_fixed_tuple(weights[0], 4), to_fixed_tuple(weights[2], 4)
+    for cell in range(4 * _LANES, stop * _LANES):
+        total = 0.0
+        for lag in range(4):
+            total += of_inputs[lag] * tile[np.uint64(cell - lag * _LANES)]
+            total += of_outputs[lag] * outputs[np.uint64(cell - (lag + 1) * _LANES)]
+        outputs[np.uint64(cell)] = total
+
+
+@summing_kernel
+def _sweep_back(tile: np.ndarray, weights: np.ndarray, start: int, outputs: np.ndarray) -> None:
+    of_inputs, of_outputs = to_fixed_tuple(weights[1], 4), to_fixed_tuple(weights[2], 4)
+    for cell in range(len(tile) - 4 * _LANES - 1, start * _LANES - 1, -1):
+        total = 0.0
+        for lag in range(4):
+            later = np.uint64(cell + (lag + 1) * _LANES)
+            total += of_inputs[lag] * tile[later] + of_outputs[lag] * outputs[later]
+        outputs[np.uint64(cell)] = total
 
 
 @kernel

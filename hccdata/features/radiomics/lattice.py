@@ -11,7 +11,7 @@ from hccdata.features.radiomics.kernel import kernel
 from hccdata.imaging.mask import Mask
 
 # A stretch this long keeps a sweep's working set in the fastest cache.
-_STRETCH = 1024
+STRETCH = 1024
 
 
 class Direction(NamedTuple):
@@ -39,9 +39,10 @@ class Lattice:
         # Unsigned indices spare numba a test for negative values at every access.
         self.positions = np.flatnonzero(padded).astype(np.uint32)
         self.stretches = _stretches(self.positions)
-        self._reach, self._distances, self._unit_steps = reach, distances, _steps(reach, (1,))
+        self._reach, self._distances = reach, distances
+        self.unit_steps = _steps(reach, (1,))
         self._strides = np.cumprod([1, padded.shape[2], padded.shape[1]])[::-1]
-        self.unit_offsets = (self._unit_steps @ self._strides).astype(np.uint32)
+        self.unit_offsets = (self.unit_steps @ self._strides).astype(np.uint32)
         self.offsets = (_steps(reach, distances) @ self._strides).astype(np.uint32)
         self._in_box = np.flatnonzero(region.inside).astype(np.uint32)
 
@@ -70,12 +71,6 @@ class Lattice:
         return found
 
     @cached_property
-    def touching(self) -> np.ndarray:
-        """For each unit step, a bit for each one whose neighbour touches its own."""
-        touches = np.abs(self._unit_steps[:, None] - self._unit_steps[None]).max(axis=2) <= 1
-        return (touches @ (1 << np.arange(len(touches)))).astype(np.uint64)
-
-    @cached_property
     def neighbour_counts(self) -> np.ndarray:
         """Over the lattice, how many of a voxel's neighbours lie in the region."""
         return neighbourhoods.sums(self.occupied.astype(np.uint16), self.stretches, self.offsets)
@@ -96,14 +91,17 @@ def _steps(reach: tuple[int, ...], distances: tuple[int, ...]) -> np.ndarray:
 
 @kernel
 def _stretches(positions: np.ndarray) -> np.ndarray:
-    """Rows of (start, stop) that cover the positions and little else, for sweeps that the compiler vectorises."""
-    stretches = np.empty((positions[-1] // _STRETCH + 1, 2), np.int64)
-    count = 0
-    for position in positions:
-        if count == 0 or position >= stretches[count - 1, 0] + _STRETCH:
-            stretches[count, 0] = position
-            count += 1
-        stretches[count - 1, 1] = position + 1
+    """Pieces of the lattice that cover the region and little else, for sweeps that the compiler vectorises.
+
+    A row holds a piece's start and stop in the lattice, then its start and stop among `positions`.
+    """
+    stretches = np.empty((positions[-1] // STRETCH + 1, 4), np.int64)
+    count = first = 0
+    for last in range(1, len(positions) + 1):
+        if last == len(positions) or positions[last] >= positions[first] + STRETCH:
+            stretches[count, 0], stretches[count, 1] = positions[first], positions[last - 1] + 1
+            stretches[count, 2], stretches[count, 3] = first, last
+            count, first = count + 1, last
     return stretches[:count]
 
 

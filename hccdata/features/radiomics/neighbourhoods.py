@@ -9,7 +9,7 @@ from hccdata.features.radiomics.kernel import kernel
 def sums(levels: np.ndarray, stretches: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Over the lattice, the sum of each voxel's neighbours."""
     around = np.empty(len(levels), np.uint32)
-    for start, stop in stretches:
+    for start, stop, _, _ in stretches:
         totals = around[start:stop]
         totals[:] = 0
         for offset in offsets:
@@ -42,7 +42,7 @@ def similar_counts(
 ) -> np.ndarray:
     """Over the lattice, how many of each voxel's neighbours are within `tolerance` levels of it."""
     similar = np.empty(len(levels), np.uint16)
-    for start, stop in stretches:
+    for start, stop, _, _ in stretches:
         centre, counts = levels[start:stop], similar[start:stop]
         counts[:] = 0
         for offset in offsets:

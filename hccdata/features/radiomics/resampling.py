@@ -15,9 +15,9 @@ from hccdata.imaging.volume import Volume
 
 MAX_VOXELS = 2**28
 
-# A cubic B-spline's coefficients feel a voxel at distance k by this number to the power k: 1e-14 at the reach.
+# A cubic B-spline's coefficients feel a voxel at distance k by this number to the power k: 4e-12 at the reach.
 _POLE = np.sqrt(3) - 2
-_REACH = 24
+_REACH = 20
 
 
 def spacing_for(region: Mask, setting: Setting) -> tuple[float, ...]:
@@ -86,17 +86,20 @@ def _b_spline(array: np.ndarray, positions: list[np.ndarray], rescale: Rescaling
     ):
         return None
     spans, matrices = zip(*map(_spline_matrix, positions, array.shape), strict=True)
-    block = rescale(array[spans])
-    along_x = block.astype(np.float64, order="C").reshape(-1, block.shape[2]) @ matrices[2].T
-    along_y = matrices[1] @ along_x.reshape(*block.shape[:2], -1)
-    smooth = np.tensordot(matrices[0], along_y, 1)
-    if block.dtype.kind == "f":
-        return smooth.astype(block.dtype, copy=False)
+    along_x = np.ascontiguousarray(matrices[2].T)
+    # Plane by plane, the float64 copies stay small enough to be reused from the cache.
+    planes = np.array(
+        [matrices[1] @ rescale(plane).astype(np.float64, "C") @ along_x for plane in array[spans]]
+    )
+    smooth = np.tensordot(matrices[0], planes, 1)
+    pixel_type = rescale(array[:0]).dtype
+    if pixel_type.kind == "f":
+        return smooth.astype(pixel_type, copy=False)
     nearest = np.rint(smooth)
     if nearest[np.abs(smooth - nearest) < 1e-9].any():
         return None
-    limits = np.iinfo(block.dtype)
-    return smooth.clip(limits.min, limits.max).astype(block.dtype)
+    limits = np.iinfo(pixel_type)
+    return smooth.clip(limits.min, limits.max).astype(pixel_type)
 
 
 def _spline_matrix(positions: np.ndarray, length: int) -> tuple[slice, np.ndarray]:
@@ -106,6 +109,7 @@ def _spline_matrix(positions: np.ndarray, length: int) -> tuple[slice, np.ndarra
     gaps = np.abs((positions % 1)[:, None] - np.arange(-1, 3))
     basis = (np.maximum(2 - gaps, 0) ** 3 - 4 * np.maximum(1 - gaps, 0) ** 3) / 6
     weights = basis @ (np.sqrt(3) * _POLE ** np.abs(np.arange(-1, 3)[:, None] - taps))
+    weights /= weights.sum(axis=1, keepdims=True)
     weights[positions > length - 0.5] = 0
     period = max(2 * length - 2, 1)
     voxels = np.minimum(voxels % period, -voxels % period)

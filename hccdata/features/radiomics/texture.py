@@ -28,10 +28,10 @@ def features(
     if "glcm" in enabled or "glrlm" in enabled:
         yield from _directional(grey, lattice, setting, enabled)
     if "glszm" in enabled:
-        counted = zones.size_zones(
-            ranks, positions, stretches, lattice.unit_offsets, lattice.touching, len(levels)
+        yield (
+            "glszm",
+            _named("glszm", groups.features(*zones.size_zones(ranks, lattice, len(levels)), levels)),
         )
-        yield "glszm", _named("glszm", groups.features(*counted, levels))
     if "gldm" in enabled:
         tolerance, most = np.uint16(min(setting.gldm_a, MAX_BINS)), 2 * len(lattice.offsets)
         similar = neighbourhoods.similar_counts(grey.on_lattice, stretches, lattice.offsets, tolerance)
@@ -65,7 +65,13 @@ def _directional(
     for offset, step_mm, families in lattice.directions:
         if wanted := rows.keys() & families:
             pairs, runs = directional.pairs_and_runs(
-                grey.ranks, lattice.positions, offset, len(grey.levels), len(lengths), is_symmetric
+                grey.ranks,
+                lattice.positions,
+                lattice.stretches,
+                offset,
+                len(grey.levels),
+                len(lengths),
+                is_symmetric,
             )
         for family in wanted:
             matrix = pairs if family == "glcm" else runs
