@@ -5,7 +5,6 @@ from functools import lru_cache
 from math import ceil, prod
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from hccdata.features.radiomics.kernel import kernel, summing_kernel
 from hccdata.imaging.grid import Box
@@ -146,7 +145,7 @@ def _recurse(tile: np.ndarray, weights: np.ndarray, start: int, stop: int, smoot
 
 @summing_kernel
 def _sweep_forward(tile: np.ndarray, weights: np.ndarray, stop: int, outputs: np.ndarray) -> None:
-    of_inputs, of_outputs = to_fixed_tuple(weights[0], 4), to_fixed_tuple(weights[2], 4)
+    of_inputs, of_outputs = _four(weights[0]), _four(weights[2])
     for cell in range(4 * _LANES, stop * _LANES):
         total = 0.0
         for lag in range(4):
@@ -157,13 +156,19 @@ def _sweep_forward(tile: np.ndarray, weights: np.ndarray, stop: int, outputs: np
 
 @summing_kernel
 def _sweep_back(tile: np.ndarray, weights: np.ndarray, start: int, outputs: np.ndarray) -> None:
-    of_inputs, of_outputs = to_fixed_tuple(weights[1], 4), to_fixed_tuple(weights[2], 4)
+    of_inputs, of_outputs = _four(weights[1]), _four(weights[2])
     for cell in range(len(tile) - 4 * _LANES - 1, start * _LANES - 1, -1):
         total = 0.0
         for lag in range(4):
             later = np.uint64(cell + (lag + 1) * _LANES)
             total += of_inputs[lag] * tile[later] + of_outputs[lag] * outputs[later]
         outputs[np.uint64(cell)] = total
+
+
+@kernel
+def _four(weights: np.ndarray) -> tuple[float, float, float, float]:
+    """As a tuple, they stay in registers."""
+    return weights[0], weights[1], weights[2], weights[3]
 
 
 @kernel

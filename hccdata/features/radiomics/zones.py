@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hccdata.features.radiomics.kernel import kernel
 from hccdata.features.radiomics.lattice import Lattice
@@ -60,7 +59,7 @@ def _patches(
     for position in positions:
         pending = np.uint64(leaders[equal[position]])
         patch_of[position], seeds[patch_count] = patch_count, position
-        patch_of[position] = patch_of[np.uint32(position - reaches[trailing_zeros(pending | itself)])]
+        patch_of[position] = patch_of[np.uint32(position - reaches[_lowest_bit(pending | itself)])]
         patch_count += np.uint64(pending == 0)
         pending &= pending - np.uint64(1)
         equal[position], meetings[meeting_count] = pending, position
@@ -84,7 +83,7 @@ def _joined(
         for position in meetings:
             pending = np.uint64(equal[position])
             one = parent[patch_of[position]]
-            other = parent[patch_of[np.uint32(position - offsets[trailing_zeros(pending)])]]
+            other = parent[patch_of[np.uint32(position - offsets[_lowest_bit(pending)])]]
             # Rem's algorithm: the two paths are spliced as they are climbed.
             while parent[one] != parent[other]:
                 above_one, above_other = parent[one], parent[other]
@@ -132,3 +131,13 @@ def _equal_neighbours(ranks: np.ndarray, stretches: np.ndarray, offsets: np.ndar
             for voxel in range(len(bits)):
                 bits[voxel] |= bit if centre[voxel] == before[voxel] else np.uint16(0)
     return equal
+
+
+@kernel
+def _lowest_bit(bits: np.uint64) -> np.uint64:
+    # The compiler knows this loop for a count of set bits, and emits one instruction for it.
+    below, count = ~bits & (bits - np.uint64(1)), np.uint64(0)
+    while below:
+        below &= below - np.uint64(1)
+        count += np.uint64(1)
+    return count
