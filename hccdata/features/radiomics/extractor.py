@@ -53,13 +53,17 @@ class Radiomics(Extractor):
         ]
 
     def prepare(self) -> None:
-        if self.params.engine == "hccdata":
-            from hccdata.features.radiomics import engine
-
-            engine.compile_kernels(self.params)
+        prepare_engine(self.params)
 
     def extract(self, volume: Volume, region: Mask) -> Measured:
         return extract_region(volume, region, self.params)
+
+
+def prepare_engine(params: Params) -> None:
+    if params.engine == "hccdata":
+        from hccdata.features.radiomics import engine
+
+        engine.compile_kernels(params)
 
 
 def extract_region(volume: Volume, region: Mask, params: Params, dimensions: int = 3) -> Measured:
