@@ -1,6 +1,7 @@
-"""Synthetic scans for the radiomics benchmarks: textured int16 volumes with an irregular lesion."""
+"""Scans for the radiomics benchmarks. The synthetic ones are textured int16 volumes with an irregular lesion."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from hccdata.features.radiomics.catalog import FEATURES
 from hccdata.imaging.grid import Grid
 from hccdata.imaging.mask import Mask
 from hccdata.segmentation.margins import ring, shell
+
+SARCOMA = Path(__file__).parents[2] / "shared" / "data" / "sarcoma"
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,21 @@ def scan(grid: Grid, lesion_mm: float, seed: int) -> tuple[np.ndarray, np.ndarra
     return (60 + 40 * lesion + 45 * texture / texture.std() + 15 * noise).astype(np.int16), lesion
 
 
-def ct(seed: int = 0) -> Workload:
-    """788 features of a 5 cm lesion, from the original image and eight wavelet bands."""
-    grid = Grid((512, 512, 48), (0.7, 0.7, 5.0))
-    intensities, lesion = scan(grid, 50, seed)
+def _wavelet_params() -> dict[str, Any]:
     classes: dict[str, list[str]] = {name: [] for name in ("shape", "firstorder", "glrlm", "glszm", "gldm")}
     classes["glcm"] = [name for name in FEATURES["glcm"] if name not in ("MCC", "SumAverage")]
-    params = {
+    return {
         "setting": {"binWidth": 25},
         "imageType": {"Original": {}, "Wavelet": {}},
         "featureClass": classes,
     }
-    return Workload(grid.image_of(intensities), [grid.image_of(lesion.view(np.uint8))], params)
+
+
+def ct(seed: int = 0) -> Workload:
+    """788 features of a 5 cm lesion, from the original image and eight wavelet bands."""
+    grid = Grid((512, 512, 48), (0.7, 0.7, 5.0))
+    intensities, lesion = scan(grid, 50, seed)
+    return Workload(grid.image_of(intensities), [grid.image_of(lesion.view(np.uint8))], _wavelet_params())
 
 
 def _every_class(setting: dict[str, Any]) -> dict[str, Any]:
@@ -75,3 +81,17 @@ def large(seed: int = 0) -> Workload:
     grid = Grid((256, 256, 160), (1.0, 1.0, 1.0))
     intensities, lesion = scan(grid, 110, seed)
     return Workload(grid.image_of(intensities), [grid.image_of(lesion.view(np.uint8))], _every_class({}))
+
+
+def sarcoma() -> list[Workload]:
+    """Real CT and MR volumes with the CT workload's features, where the public test data is beside the repository."""
+    return [
+        Workload(
+            sitk.ReadImage(path), [sitk.ReadImage(path.parents[1] / "labels" / path.name)], _wavelet_params()
+        )
+        for path in sorted(SARCOMA.glob("*/images/*.nii.gz"))
+    ]
+
+
+def with_precrop(params: dict[str, Any]) -> dict[str, Any]:
+    return params | {"setting": params["setting"] | {"preCrop": True}}
