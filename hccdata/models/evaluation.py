@@ -1,43 +1,178 @@
-"""Metrics with intervals, from risks that a model gave to patients it had not seen."""
+"""Metrics with 95% intervals, from what models predicted for patients whom they had not seen."""
 
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
+from hccdata.models.pipeline import Predicted
 from hccdata.models.target import Target
-from hccdata.stats.discrimination import auc, c_index
+from hccdata.stats.calibration import brier_score, calibration_intercept, calibration_slope
+from hccdata.stats.classification import call_metrics
+from hccdata.stats.discrimination import auc, bootstrap, c_index, delong_variance, uno_c_index
+from hccdata.workspace.durations import DAYS_IN
+from hccdata.workspace.validation import Validation
 
-BOOTSTRAPS = 200
+Z_95 = 1.959964
+# Resampling patients misses the variance that comes from refitting on other patients, which is about as large.
+REFITTING_FACTOR = 2
+BOOTSTRAPS_FOR_VARIANCE, BOOTSTRAPS_FOR_PERCENTILES = 200, 1000
+USUAL_YEARS = (1, 2, 3, 5)
+FEWEST_ON_EITHER_SIDE = 5
+
+_UNBOUNDED, _RATIO, _SIGNED = (-np.inf, np.inf), (0, np.inf), (-1, 1)
+_BOUNDS = {
+    "calibration_slope": _UNBOUNDED, "calibration_intercept": _UNBOUNDED,
+    "ppr": _RATIO, "npr": _RATIO, "youden": _SIGNED, "psi": _SIGNED,
+}  # fmt: skip
+
+# Values by metric and time.
+Measured = dict[tuple[str, float | None], float]
 
 
-def evaluate(target: Target, risks: np.ndarray, estimate: str) -> list[dict[str, Any]]:
-    """Rows of `metrics`. `risks` has a row per repeat.
+@dataclass(frozen=True)
+class Evaluation:
+    """Predictions of the same rows, once for each repeat."""
 
-    Resampling patients misses the variance that refitting adds, so a cross-validated variance is doubled.
-    """
-    weight, label, patients = target.weight, target.label, risks.shape[1]
+    target: Target
+    patients: np.ndarray
+    repeats: list[Predicted]
+    times: list[float]
+    validation: Validation
+    is_refitted: bool
+    """Whether the rows were predicted by different fits, as in cross-validation."""
+    subgroups: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def measure(rows: np.ndarray) -> np.ndarray:
-        if target.time is not None and target.is_survival:
-            return np.array([c_index(target.time[rows], label[rows], risk[rows]) for risk in risks])
-        return np.array([auc(label[rows], risk[rows], weight[rows]) for risk in risks])
+    def metrics(self) -> list[dict[str, Any]]:
+        """Rows of `metrics`: all of them for everyone, and discrimination for each subgroup."""
+        if not (rows := self.headline()):
+            return []
+        rows += self._bootstrapped(self._further_metrics)
+        for name, members in self.subgroups.items():
+            repeats = [predicted[members] for predicted in self.repeats]
+            within = replace(
+                self, target=self.target[members], patients=self.patients[members], repeats=repeats
+            )
+            rows += [row | {"subgroup": name} for row in within.headline()]
+        return rows
 
-    value = measure(np.arange(patients)).mean()
-    if np.isnan(value):
-        return []
-    resampled = [
-        measure(rows) for rows in np.random.default_rng(0).integers(patients, size=(BOOTSTRAPS, patients))
-    ]
-    reach = 1.96 * np.sqrt(np.nanvar(resampled, axis=0).mean() * (2 if estimate == "cross_validation" else 1))
-    return [
-        {
-            "estimate": estimate,
-            "metric": "c_index" if target.is_survival else "auc",
-            "time_days": target.horizon_days,
-            "n": patients,
-            "events": int(label.sum()),
-            "value": value,
-            "ci_low": max(value - reach, 0.0),
-            "ci_high": min(value + reach, 1.0),
+    def discrimination(self) -> float:
+        return float(np.mean([discrimination(self.target, predicted.risks) for predicted in self.repeats]))
+
+    def headline(self) -> list[dict[str, Any]]:
+        """The AUC or C-index, unless these rows cannot give one."""
+        target = self.target
+        if not len(target) or np.isnan(value := self.discrimination()):
+            return []
+        key = ("c_index" if target.is_survival else "auc", target.horizon_days)
+        if target.is_survival or target.classes:
+            return self._bootstrapped(lambda rows, predicted: {key: discrimination(rows, predicted.risks)})
+        variances = [
+            delong_variance(target.label, predicted.risks[:, 0], target.weight, self.patients)
+            for predicted in self.repeats
+        ]
+        return [self._row(*key, value, *self._around(value, float(np.mean(variances))))]
+
+    def _further_metrics(self, target: Target, predicted: Predicted) -> Measured:
+        if target.classes:
+            truth = np.eye(len(target.classes))[target.label]
+            return {
+                ("accuracy", None): (truth * predicted.is_high_risk).sum(axis=1).mean(),
+                ("brier", None): ((truth - predicted.risks) ** 2).sum(axis=1).mean() / 2,
+            }
+        risk = predicted.risks[:, 0]
+        if target.is_survival:
+            until = max(self.times)
+            measured: Measured = {("uno_c_index", until): uno_c_index(*target.time_and_event(), risk, until)}
+            for time, probability in zip(self.times, predicted.event_probabilities.T, strict=True):
+                if (then := target.at(time)).is_learnable:
+                    measured["time_dependent_auc", time] = auc(then.label, risk, then.weight)
+                    measured["brier", time] = brier_score(then.label, probability, then.weight)
+            return measured
+        if not target.is_learnable:
+            return {}
+        named = call_metrics(target.label, predicted.is_high_risk[:, 0] > 0, target.weight) | {
+            "brier": brier_score(target.label, risk, target.weight),
+            "calibration_slope": calibration_slope(target.label, risk, target.weight),
+            "calibration_intercept": calibration_intercept(target.label, risk, target.weight),
         }
+        return {(name, target.horizon_days): value for name, value in named.items()}
+
+    def _bootstrapped(self, measure: Callable[[Target, Predicted], Measured]) -> list[dict[str, Any]]:
+        """Resamples take the repeats in turn, so that their spread is that of a single repeat."""
+        keys = list(measure(self.target, self.repeats[0]))
+
+        def values(target: Target, predicted: Predicted) -> np.ndarray:
+            measured = measure(target, predicted)
+            return np.array([measured.get(key, np.nan) for key in keys])
+
+        of_repeats = [values(self.target, predicted) for predicted in self.repeats]
+        turns = cycle(zip(self.repeats, of_repeats, strict=True))
+
+        def deviation(rows: np.ndarray) -> np.ndarray:
+            predicted, whole = next(turns)
+            return values(self.target[rows], predicted[rows]) - whole
+
+        usual = BOOTSTRAPS_FOR_VARIANCE if self.is_refitted else BOOTSTRAPS_FOR_PERCENTILES
+        deviations = bootstrap(deviation, self.patients, self.validation.bootstraps or usual)
+        return list(self._intervals(keys, np.array(of_repeats), deviations))
+
+    def _intervals(
+        self, keys: list[Any], of_repeats: np.ndarray, deviations: np.ndarray
+    ) -> Iterator[dict[str, Any]]:
+        for (metric, time), values, spread in zip(keys, of_repeats.T, deviations.T, strict=True):
+            # A metric may be undefined in some repeats or resamples, or in all.
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                value = float(np.nanmean(values))
+                limits = (
+                    self._around(value, float(np.nanvar(spread)))
+                    if self.is_refitted
+                    else value + np.nanquantile(spread, [0.025, 0.975])
+                )
+            if np.isfinite(value):
+                yield self._row(metric, time, value, *limits)
+
+    def _around(self, value: float, variance: float) -> tuple[float, float]:
+        reach = Z_95 * np.sqrt(variance * (REFITTING_FACTOR if self.is_refitted else 1))
+        return value - reach, value + reach
+
+    def _row(self, metric: str, time: float | None, value: float, low: float, high: float) -> dict[str, Any]:
+        target = self.target.at(time)
+        rule = "dropped" if target.drops_censored and metric != "uno_c_index" else "weighted"
+        limits = np.clip([low, high], *_BOUNDS.get(metric, (0, 1)))
+        ci_low, ci_high = limits.tolist() if np.isfinite(limits).all() else (None, None)
+        return {
+            "metric": metric,
+            "time_days": time,
+            "censoring": rule if time else None,
+            "n": int(np.count_nonzero(target.weight)) if rule == "dropped" else len(target),
+            "events": None if target.classes else int(target.label.sum()),
+            "value": value,
+            "ci_low": ci_low,
+            "ci_high": ci_high,
+        }
+
+
+def discrimination(target: Target, risks: np.ndarray) -> float:
+    """Harrell's C for time to event, else the AUC; with classes, the mean of each one's against the rest."""
+    if target.is_survival:
+        return c_index(*target.time_and_event(), risks[:, 0])
+    pairs = zip(target.each_class(), risks.T, strict=True)
+    values = [auc(one.label, risk, one.weight) for one, risk in pairs if one.is_learnable]
+    return float(np.mean(values)) if values else np.nan
+
+
+def usual_times(target: Target) -> list[float]:
+    """The customary years that follow-up supports, or failing those the median time of an event."""
+    time, event = target.time_and_event()
+    supported = [
+        days
+        for days in (years * DAYS_IN["years"] for years in USUAL_YEARS)
+        if min((event & (time <= days)).sum(), (time > days).sum()) >= FEWEST_ON_EITHER_SIDE
     ]
+    return supported or [max(float(np.median(time[event])), 1.0)]

@@ -1,41 +1,97 @@
-"""Everything that learns from data, fitted as one, so that nothing can be fitted outside a fold."""
+"""Everything that was learnt from data, as one value that travels from a fold to the store."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
-import polars as pl
-from pydantic import BaseModel
 
-from hccdata.errors import HccdataError
-from hccdata.models import preparation
-from hccdata.models.learners import LEARNERS, Learner
-from hccdata.models.target import Target
-from hccdata.workspace.study import Study
+from hccdata.models.combat import Harmonisation
+from hccdata.models.plain import Floats, Plain
+from hccdata.models.predictors import Predictor
+from hccdata.models.recalibration import Calibrator, recalibrated
+from hccdata.models.sample import Term
+from hccdata.models.scaling import Scaling
 
 
-class Pipeline(BaseModel):
-    terms: list[preparation.Term]
-    selected_by_fallback: bool
-    learner: Learner
+class Preparation(Plain):
+    """From the values of one feature set's terms to the columns that a learner sees."""
+
+    terms: list[Term]
+    scaling: Scaling
+    harmonisation: Harmonisation | None = None
+
+    def __getitem__(self, columns: np.ndarray) -> Preparation:
+        return Preparation(
+            terms=[self.terms[index] for index in columns],
+            scaling=self.scaling[columns],
+            harmonisation=self.harmonisation[columns] if self.harmonisation else None,
+        )
+
+    def apply(self, values: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
+        matrix = self.scaling.apply(values)
+        if self.harmonisation and self.terms and batches is not None:
+            return self.harmonisation.apply(matrix, batches)
+        return matrix
+
+
+class Design(Plain):
+    """The selected terms of each feature set."""
+
+    preparations: list[Preparation]
+    is_fallback: bool
+    """Whether selection kept nothing, so that the few strongest columns stand in."""
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for preparation in self.preparations for term in preparation.terms]
+
+    def matrix(self, values: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
+        """`values` has a column for each of `terms`."""
+        parts = np.split(values, np.cumsum([len(one.terms) for one in self.preparations])[:-1], axis=1)
+        return np.hstack(
+            [one.apply(part, batches) for one, part in zip(self.preparations, parts, strict=True)]
+        )
+
+
+class Predicted(Plain):
+    """What a pipeline says of some rows."""
+
+    risks: Floats
+    """A column for the event, or one for each class."""
+    is_high_risk: Floats
+    """Likewise. With classes, the likeliest."""
+    event_probabilities: Floats
+    """A column for each evaluation time."""
+
+    def __getitem__(self, rows: np.ndarray) -> Predicted:
+        return Predicted(**{name: array[rows] for name, array in self})
 
     @classmethod
-    def fit(cls, features: pl.DataFrame, target: Target, learner: str, study: Study) -> Pipeline:
-        from hccdata.models.selection import lasso
+    def joined(cls, parts: list[Predicted]) -> Predicted:
+        return cls(
+            **{name: np.concatenate([getattr(one, name) for one in parts]) for name in cls.model_fields}
+        )
 
-        terms = preparation.fit_terms(features)
-        if not terms:
-            raise HccdataError("no feature varies among the training patients. Add features to the study.")
-        matrix = preparation.matrix(features, terms)
-        chosen, fell_back = np.arange(len(terms)), False
-        if study.selection == "lasso":
-            chosen, fell_back = lasso(matrix, target, np.random.default_rng(study.seed))
-        fitted = LEARNERS[learner].fit(matrix[:, chosen], target, study.seed)
-        return cls(terms=[terms[index] for index in chosen], selected_by_fallback=fell_back, learner=fitted)
 
-    def risk(self, features: pl.DataFrame) -> np.ndarray:
-        for term in self.terms:
-            if term.column not in features.columns:
-                raise HccdataError(f'The model needs "{term.column}", which this cohort lacks.')
-            if term.category is None and features.schema[term.column] == pl.String:
-                raise HccdataError(f'The model needs numbers in "{term.column}", and this cohort has text.')
-        return self.learner.risk(preparation.matrix(features, self.terms))
+class Pipeline(Plain):
+    design: Design
+    parameters: dict[str, Any]
+    """The learner's, after tuning."""
+    predictor: Predictor
+    calibrators: list[Calibrator]
+    threshold: float | None
+    """A risk at or above it is high. There is none with several classes."""
+    evaluation_times: list[float]
+
+    def risks(self, matrix: np.ndarray) -> np.ndarray:
+        return recalibrated(self.predictor.risks(matrix), self.calibrators)
+
+    def predict(self, matrix: np.ndarray) -> Predicted:
+        risks = self.risks(matrix)
+        likeliest = np.eye(risks.shape[1])[risks.argmax(axis=1)]
+        return Predicted(
+            risks=risks,
+            is_high_risk=likeliest if self.threshold is None else risks >= self.threshold,
+            event_probabilities=self.predictor.event_probabilities(matrix, self.evaluation_times),
+        )

@@ -1,39 +1,104 @@
-"""Lasso selection, with the penalty chosen by cross-validation among the rows given."""
+"""Methods that choose columns. Each sees the training rows of one fold and the columns of one feature set.
+
+To add one, declare its settings in `workspace/selection.py` and register a function for them here.
+"""
 
 import warnings
+from dataclasses import replace
+from functools import singledispatch
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LassoCV
 
-from hccdata.models.splits import stratified_folds
+from hccdata.models.forest import ForestSettings, permutation_importance
+from hccdata.models.sample import Sample
+from hccdata.models.splits import k_fold
 from hccdata.models.target import Target
+from hccdata.stats.cox import backward_aic, baseline_hazard, univariable_p_values
+from hccdata.workspace.selection import BackwardAic, ForestImportance, Keep, Lasso, Method, Univariable
 
-INNER_FOLDS = 5
-PENALTIES = 20
-FALLBACK_FEATURES = 3
+LASSO_PENALTIES = 20
+MOST_STEPWISE_COLUMNS = 30
 
 
-def lasso(matrix: np.ndarray, target: Target, random: np.random.Generator) -> tuple[np.ndarray, bool]:
-    """The chosen columns, and whether they are the fallback.
+def select(chain: list[Method], sample: Sample, seed: int) -> np.ndarray:
+    """The columns that pass every method in turn, perhaps none; with several classes, for any class."""
+    passed = []
+    for target in sample.target.each_class():
+        kept = np.arange(len(sample.terms))
+        for method in chain:
+            if kept.size and target.is_learnable:
+                kept = kept[_choose(method, replace(sample.with_columns(kept), target=target), seed)]
+        passed.append(kept)
+    return np.unique(np.concatenate(passed))
 
-    When the Lasso keeps nothing, the fallback is the few columns most correlated with the outcome.
-    For time to event, the response is the martingale residual: events observed less events expected.
-    """
-    known = target.weight > 0
-    response = _martingale_residuals(target) if target.is_survival else target.label.astype(float)
-    matrix, response, weight = matrix[known], response[known], target.weight[known]
-    fold_of = stratified_folds(target.strata[known], INNER_FOLDS, random)
-    folds = [(fold_of != fold, fold_of == fold) for fold in np.unique(fold_of)]
+
+def strengths(sample: Sample) -> np.ndarray:
+    """Each column's covariance with the outcome, without its sign."""
+    residuals = [target.weight * _residuals(target) for target in sample.target.each_class()]
+    return np.abs(np.array(residuals) @ sample.values).max(axis=0)
+
+
+def strongest(strength: np.ndarray, count: int) -> np.ndarray:
+    return np.sort(np.argsort(-strength, kind="stable")[:count])
+
+
+@singledispatch
+def _choose(method: Method, sample: Sample, seed: int) -> np.ndarray:
+    raise NotImplementedError(method.method)
+
+
+@_choose.register
+def _keep(method: Keep, sample: Sample, seed: int) -> np.ndarray:
+    return np.arange(len(sample.terms))
+
+
+@_choose.register
+def _lasso(method: Lasso, sample: Sample, seed: int) -> np.ndarray:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LassoCV
+
+    target, known = sample.target, sample.target.weight > 0
+    rows = sample[known]
+    folds = [(split.train, split.test) for split in k_fold(rows, method.folds, np.random.default_rng(seed))]
+    if len(folds) < 2:
+        return np.empty(0, int)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LassoCV(alphas=PENALTIES, eps=0.05, cv=folds, tol=1e-3).fit(matrix, response, weight)
-    if (chosen := np.flatnonzero(np.abs(fitted.coef_) > 1e-10)).size:
-        return chosen, False
-    strength = np.abs((weight * (response - np.average(response, weights=weight))) @ matrix)
-    return np.sort(np.argsort(-strength, kind="stable")[:FALLBACK_FEATURES]), True
+        fitted = LassoCV(alphas=LASSO_PENALTIES, eps=0.05, cv=folds, tol=1e-3)
+        fitted.fit(rows.values, _residuals(target)[known], target.weight[known])
+    return np.flatnonzero(np.abs(fitted.coef_) > 1e-10)
 
 
-def _martingale_residuals(target: Target) -> np.ndarray:
-    _, rank = np.unique(np.asarray(target.time), return_inverse=True)
-    at_risk = np.cumsum(np.bincount(rank)[::-1])[::-1]
-    return target.event - np.cumsum(np.bincount(rank, target.event) / at_risk)[rank]
+@_choose.register
+def _univariable(method: Univariable, sample: Sample, seed: int) -> np.ndarray:
+    """A variable stays whole if any of its categories passes."""
+    passes = univariable_p_values(sample.values, *sample.target.time_and_event()) < method.p_below
+    variables = _variables(sample)
+    return np.flatnonzero(np.isin(variables, variables[passes]))
+
+
+@_choose.register
+def _backward_aic(method: BackwardAic, sample: Sample, seed: int) -> np.ndarray:
+    start = strongest(strengths(sample), MOST_STEPWISE_COLUMNS)
+    groups = _variables(sample)[start].tolist()
+    return start[backward_aic(sample.values[:, start], *sample.target.time_and_event(), groups)]
+
+
+@_choose.register
+def _forest(method: ForestImportance, sample: Sample, seed: int) -> np.ndarray:
+    settings = ForestSettings(trees=method.trees)
+    time, event = sample.target.time_and_event()
+    return strongest(
+        permutation_importance(sample.values, time, event, settings, seed, method.forests), method.top
+    )
+
+
+def _variables(sample: Sample) -> np.ndarray:
+    return np.unique([term.column for term in sample.terms], return_inverse=True)[1]
+
+
+def _residuals(target: Target) -> np.ndarray:
+    """Events observed less events expected of the average patient: for time to event, martingale residuals."""
+    if not target.is_survival:
+        return target.label - target.prevalence
+    time, event = target.time_and_event()
+    return event - baseline_hazard(np.zeros(len(time)), time, event).at(time)

@@ -1,92 +1,162 @@
-"""Trains a study's models, each with its repeated cross-validation."""
+"""Validates every candidate of a study on the same splits, chooses one for each horizon, and fits the models."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from hccdata.errors import DefinitionError, HccdataError
-from hccdata.models.evaluation import evaluate
-from hccdata.models.pipeline import Pipeline
-from hccdata.models.splits import stratified_folds
-from hccdata.models.target import Target
-from hccdata.models.training_set import features_of
+from hccdata.models.candidate import Candidate
+from hccdata.models.evaluation import Evaluation
+from hccdata.models.explanation import selections
+from hccdata.models.fold_runs import Checkpoint, Outcome, run_all
+from hccdata.models.pipeline import Pipeline, Predicted
+from hccdata.models.plan import Plan, plans_of
+from hccdata.models.prediction_tables import probability_rows, risk_rows
 from hccdata.parallel.executor import Executor, map_all
-from hccdata.workspace.durations import describe
 from hccdata.workspace.study import Study
 
 
 @dataclass(frozen=True)
 class Trained:
-    learner: str
-    horizon_days: float | None
+    """One candidate at one horizon. Its tables lack only the keys that the store gives them."""
+
+    candidate: Candidate
+    plan: Plan
     pipeline: Pipeline
+    is_chosen: bool
     predictions: pl.DataFrame
-    metrics: list[dict[str, Any]]
+    event_probabilities: pl.DataFrame
+    selections: list[dict[str, Any]]
+    attributions: list[dict[str, Any]]
+    metrics: list[dict[str, Any]] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _Fit:
-    features: pl.DataFrame
-    target: Target
-    held_out: np.ndarray
-    learner: str
-    study: Study
+def train(
+    rows: pl.DataFrame,
+    study: Study,
+    executor: Executor,
+    checkpoint: Checkpoint | None = None,
+    subgroups: Mapping[str, np.ndarray] | None = None,
+    label: str = "the study",
+) -> list[Trained]:
+    """`subgroups` are masks over `rows`; `label` is how errors name the study's file."""
+    checkpoint = {} if checkpoint is None else checkpoint
+    validated = [
+        one
+        for plan in plans_of(rows, study, label)
+        for one in _Results(plan, rows, subgroups or {}, executor, checkpoint).models()
+    ]
+    metrics = map_all(executor, call, [partial(_metrics, one) for _, one in validated], "Measuring")
+    return [replace(model, metrics=measured) for (model, _), measured in zip(validated, metrics, strict=True)]
 
 
-def train(rows: pl.DataFrame, study: Study, executor: Executor) -> list[Trained]:
-    """One model per horizon."""
-    horizons: list[float | None] = [*sorted(set(study.horizons))] or [None]
-    return [_train(rows, Target.of(rows, horizon), study, executor) for horizon in horizons]
+class _Results:
+    """What the candidates of one plan did on its splits."""
 
+    def __init__(
+        self,
+        plan: Plan,
+        rows: pl.DataFrame,
+        subgroups: Mapping[str, np.ndarray],
+        executor: Executor,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self._plan, self._rows, self._subgroups = plan, rows, subgroups
+        self._stored: dict[str, Any] = {}
+        self._honest: dict[str, list[Outcome]] = defaultdict(list)
+        self._in_paper_order: dict[str, list[Outcome]] = defaultdict(list)
+        runs = plan.runs()
+        for run, outcomes in zip(runs, run_all(runs, executor, checkpoint), strict=True):
+            for name, outcome in outcomes.items():
+                if outcome.stored:
+                    self._stored[name] = outcome.stored
+                if outcome.predicted:
+                    (self._in_paper_order if run.is_paper_order else self._honest)[name].append(outcome)
 
-def _train(rows: pl.DataFrame, target: Target, study: Study, executor: Executor) -> Trained:
-    learner = _learner_for(target, study)
-    folds, repeats = study.validation.folds, study.validation.repeats
-    _check_events(target, folds)
-    random = np.random.default_rng(study.seed)
-    fold_of = np.array([stratified_folds(target.strata, folds, random) for _ in range(repeats)])
-    splits = [(repeat, fold_of[repeat] == fold) for repeat in range(repeats) for fold in range(folds)]
-    held_outs = [held_out for _, held_out in splits] + [np.zeros(rows.height, bool)]
-    fits = [_Fit(features_of(rows), target, held_out, learner, study) for held_out in held_outs]
-    *validated, (pipeline, _) = map_all(executor, _fit, fits, f"Fitting {learner}")
-    risks = np.empty(fold_of.shape)
-    for (repeat, held_out), (_, risk) in zip(splits, validated, strict=True):
-        risks[repeat, held_out] = risk
-    predictions = pl.concat(
-        rows.select(
-            "patient_id", risk=pl.Series(risks[repeat]), repeat=repeat, fold=pl.Series(fold_of[repeat])
+    def models(self) -> list[tuple[Trained, dict[str, Evaluation]]]:
+        """Each with its evaluations by estimate, the honest one first."""
+        winner = max(self._plan.contestants, key=self._merit)
+        return [self._model(candidate, candidate is winner) for candidate in self._plan.candidates]
+
+    def _merit(self, candidate: Candidate) -> float:
+        """Held-out patients have no say in which model is stored."""
+        outcomes = self._honest[candidate.name]
+        if self._plan.study.validation.is_held_out:
+            return outcomes[0].inner_score or 0.0
+        return self._evaluation(outcomes).discrimination()
+
+    def _model(self, candidate: Candidate, is_chosen: bool) -> tuple[Trained, dict[str, Evaluation]]:
+        plan, stored, own = self._plan, self._stored[candidate.name], self._honest[candidate.name]
+        was_picked_by_result = (
+            is_chosen and len(plan.contestants) > 1 and not plan.study.validation.is_held_out
         )
-        for repeat in range(repeats)
-    )
-    return Trained(
-        learner, target.horizon_days, pipeline, predictions, evaluate(target, risks, "cross_validation")
-    )
-
-
-def _fit(fit: _Fit) -> tuple[Pipeline, np.ndarray | None]:
-    pipeline = Pipeline.fit(
-        fit.features.filter(~fit.held_out), fit.target[~fit.held_out], fit.learner, fit.study
-    )
-    return pipeline, pipeline.risk(fit.features.filter(fit.held_out)) if fit.held_out.any() else None
-
-
-def _learner_for(target: Target, study: Study) -> str:
-    if target.horizon_days and target.time is None:
-        raise DefinitionError(f'"{study.outcome}" has no time, so it has no horizons. Remove "horizons".')
-    suited = "cox" if target.is_survival else "lightgbm"
-    if set(study.learners) - {suited}:
-        kind = "time to event" if target.is_survival else "a yes/no outcome or a horizon"
-        raise DefinitionError(f'The learner for {kind} is "{suited}". Change "learners" or "horizons".')
-    return suited
-
-
-def _check_events(target: Target, folds: int) -> None:
-    events, others = np.bincount(target.strata, minlength=2)[[1, 0]]
-    if events < folds or (others < folds and not target.is_survival):
-        when = f" by {describe(target.horizon_days)}" if target.horizon_days else ""
-        raise HccdataError(
-            f"{events} patients have the event{when} and {others} do not: too few for {folds} folds. "
-            "Add patients, choose another horizon, or lower validation.folds."
+        reported = self._winners_of_folds() if was_picked_by_result else own
+        evaluations = {plan.estimate: self._evaluation(reported)}
+        if was_picked_by_result:
+            evaluations["as_candidate"] = self._evaluation(own)
+        if plan.study.paper_order:
+            evaluations["paper_order"] = self._evaluation(self._in_paper_order[candidate.name])
+        keys, predicted = self._keys(), _predicted(reported)
+        model = Trained(
+            candidate,
+            plan,
+            stored.pipeline,
+            is_chosen,
+            risk_rows(keys, predicted, plan.sample.target.classes),
+            probability_rows(keys, predicted, plan.evaluation_times),
+            selections(stored.pipeline, [outcome.selected for outcome in own]),
+            [{"feature": feature, "importance": value} for feature, value in stored.attributions.items()],
         )
+        return model, evaluations
+
+    def _winners_of_folds(self) -> list[Outcome]:
+        """The best of many is flattered by luck. So the choice is validated too: each fold makes it afresh."""
+        by_fold = zip(*(self._honest[candidate.name] for candidate in self._plan.contestants), strict=True)
+        return [max(outcomes, key=lambda outcome: outcome.inner_score or 0.0) for outcomes in by_fold]
+
+    def _keys(self) -> pl.DataFrame:
+        splits = self._plan.splits
+        sizes = [len(split.test) for split in splits]
+        return self._rows.select("patient_id", "lesion")[self._tested()].with_columns(
+            repeat=np.repeat([split.repeat for split in splits], sizes),
+            fold=np.repeat([split.fold for split in splits], sizes),
+            estimate=pl.lit(self._plan.estimate),
+        )
+
+    def _tested(self) -> np.ndarray:
+        return np.concatenate([split.test for split in self._plan.splits])
+
+    def _evaluation(self, outcomes: list[Outcome]) -> Evaluation:
+        plan, predicted = self._plan, _predicted(outcomes)
+        # Every repeat tests the same rows, in its own order.
+        tested = self._tested().reshape(plan.splits[-1].repeat + 1, -1)
+        rows = np.sort(tested[0])
+        return Evaluation(
+            plan.sample.target[rows],
+            plan.sample.patients[rows],
+            [predicted[repeat * len(rows) + np.argsort(order)] for repeat, order in enumerate(tested)],
+            plan.evaluation_times,
+            plan.study.validation,
+            is_refitted=not plan.study.validation.is_held_out,
+            subgroups={name: members[rows] for name, members in self._subgroups.items()},
+        )
+
+
+def _predicted(outcomes: list[Outcome]) -> Predicted:
+    return Predicted.joined([outcome.predicted for outcome in outcomes if outcome.predicted])
+
+
+def _metrics(evaluations: dict[str, Evaluation]) -> list[dict[str, Any]]:
+    """Of an optimistic estimate, only the headline."""
+    return [
+        row | {"estimate": estimate}
+        for position, (estimate, evaluation) in enumerate(evaluations.items())
+        for row in (evaluation.headline() if position else evaluation.metrics())
+    ]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from hccdata.digests import digest_of
 from hccdata.errors import DataError, DefinitionError, HccdataError, suggestion
-from hccdata.models.training_set import features_of
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features, chosen_masks
@@ -21,13 +21,12 @@ from hccdata.steps.training import Training
 from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet, feature_step, needed, study_tables
 from hccdata.store.schema import Attempt, Model, Snapshot
 from hccdata.store.store import Draft
-from hccdata.store.tables.models import METRICS, PREDICTIONS
+from hccdata.store.tables.models import EVENT_PROBABILITIES, METRICS, PREDICTIONS
 from hccdata.store.tables.provenance import FAILURES
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
-from hccdata.workspace.study import Study
 
 if TYPE_CHECKING:
     from hccdata.steps.model_record import ModelRecord, RecordedFeatures
@@ -59,9 +58,13 @@ class Scoring(Step):
 
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         ingested = {step.key: context.upstream(step, cohort) for step in (Clinical(), Images(), Patients())}
-        return {Training(self.name).key: " ".join(model.id for model in self.models(context))} | {
-            key: snapshot.digest for key, snapshot in ingested.items() if snapshot
-        }
+        study = context.workspace.study(self.name)
+        return {
+            Training(self.name).key: " ".join(model.id for model in self.models(context)),
+            context.workspace.label("studies", self.name): digest_of(
+                study.subgroups, study.acknowledge, cohort in study.external
+            ),
+        } | {key: snapshot.digest for key, snapshot in ingested.items() if snapshot}
 
     def models(self, context: Context) -> list[Model]:
         models = {model.id: model for model in context.store.catalog.rows(Model, study=self.name)}
@@ -85,7 +88,7 @@ class Scoring(Step):
         parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
         by_training: dict[str, tuple[dict[str, pl.DataFrame], list[Snapshot]]] = {}
         for model in models:
-            record = ModelRecord.model_validate_json(context.store.blobs.get(model.blob))
+            record = ModelRecord.of(context.store, model)
             training = record.model_dump_json(include={"study", "features"})
             if training not in by_training:
                 by_training[training] = self._rows(context, cohort, record)
@@ -113,7 +116,7 @@ class Scoring(Step):
     def _rows(
         self, context: Context, cohort: str, record: ModelRecord
     ) -> tuple[dict[str, pl.DataFrame], list[Snapshot]]:
-        study = yaml_file.validate(record.study, Study, "the model's record")
+        study = record.settings()
         snapshots = {
             name: self._features(context, cohort, name, one) for name, one in record.features.items()
         }
@@ -166,31 +169,51 @@ class Scoring(Step):
         record: ModelRecord,
         joined: dict[str, pl.DataFrame],
     ) -> dict[str, pl.DataFrame]:
-        from hccdata.models.evaluation import evaluate
-        from hccdata.models.target import Target
+        from hccdata.models.scoring import score
+        from hccdata.steps.study_patients import subgroups
 
-        rows = joined[ROWS]
-        trained_on = (
-            context.store.read_table(record.training_set)["patient_id"]
-            if cohort == model.cohort
-            else rows["patient_id"].clear()
+        rows, study = joined[ROWS], context.workspace.study(self.name)
+        validated = context.store.read_table(record.training_set)
+        trained_on = validated.filter(~pl.int_range(pl.len()).is_in(record.held_out_rows))
+        is_seen = rows["patient_id"].is_in(self._seen(context, cohort, rows, model, trained_on).implode())
+        scored = score(
+            rows,
+            record.pipeline,
+            record.settings(),
+            record.horizon_days,
+            record.classes,
+            is_external=(~is_seen).to_numpy() & (cohort != model.cohort),
+            subgroups=subgroups(context, cohort, rows, study.subgroups),
         )
-        scored = rows.select(
-            "patient_id", "time_days", "event", "competing",
-            risk=pl.Series(record.pipeline.risk(features_of(rows))),
-            was_trained_on=pl.col("patient_id").is_in(trained_on.implode()),
-        )  # fmt: skip
-        unseen = scored.filter(pl.col("event").is_not_null(), ~pl.col("was_trained_on"))
-        metrics = []
-        if unseen.height and cohort != model.cohort:
-            metrics = evaluate(
-                Target.of(unseen, record.horizon_days), unseen["risk"].to_numpy()[None], "external"
-            )
+        was_trained_on = pl.col("patient_id").is_in(rows["patient_id"].filter(is_seen).implode())
+        predictions = scored.predictions.with_columns(out_of_fold=False, was_trained_on=was_trained_on)
+        lineage = joined[LINEAGE_OF_ROWS]
+        if cohort == model.cohort:
+            # The model's own snapshot holds the lineage of the patients that it was validated on.
+            lineage = lineage.join(validated["patient_id",], "patient_id", "anti")
         keys = {"study": self.name, "cohort": cohort, "model_id": model.id}
-        # The model's own snapshot holds the lineage of the patients that it was trained on.
-        lineage = joined[LINEAGE_OF_ROWS].filter(~pl.col("patient_id").is_in(trained_on.implode()))
         return {
-            PREDICTIONS.name: PREDICTIONS.frame(scored, out_of_fold=False, **keys),
-            METRICS.name: METRICS.frame(metrics, **keys),
+            PREDICTIONS.name: PREDICTIONS.frame(predictions, **keys),
+            EVENT_PROBABILITIES.name: EVENT_PROBABILITIES.frame(scored.event_probabilities, **keys),
+            METRICS.name: METRICS.frame(scored.metrics, **keys),
             LINEAGE.name: LINEAGE.frame(lineage, **keys),
         }
+
+    def _seen(
+        self, context: Context, cohort: str, rows: pl.DataFrame, model: Model, trained_on: pl.DataFrame
+    ) -> pl.Series:
+        """The patients of `rows` that the model was trained on, under whichever id."""
+        from hccdata.models.guards import check_shared
+        from hccdata.models.twins import measurements_of, twins
+        from hccdata.steps.study_patients import marks
+
+        if cohort == model.cohort:
+            return trained_on["patient_id"]
+        study, measurements = context.workspace.study(self.name), measurements_of(trained_on)
+        pairs = twins(
+            marks(context, cohort, rows, measurements), marks(context, model.cohort, trained_on, measurements)
+        )
+        if cohort in study.external:
+            sides = f'in the external cohort "{cohort}" and in the training cohort "{model.cohort}"'
+            check_shared(pairs, sides, study, context.workspace.label("studies", self.name))
+        return pairs["patient_id"]

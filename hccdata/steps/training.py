@@ -1,27 +1,37 @@
 """The step that validates and trains a study's models."""
 
+from __future__ import annotations
+
 import json
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from hccdata.digests import digest_of, short_id
+from hccdata.models.training_set import features_of
+from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
+from hccdata.steps.fold_checkpoint import FoldCheckpoint
 from hccdata.steps.step import Step
 from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet, feature_step
 from hccdata.store.schema import FeatureVersion, Model
 from hccdata.store.store import Draft
-from hccdata.store.tables.models import METRICS, PREDICTIONS
+from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
+from hccdata.store.tables.table import Table
 from hccdata.store.tables.training_sets import LINEAGE
 from hccdata.workspace.folder import WorkspaceFolder
+
+if TYPE_CHECKING:
+    from hccdata.models.validation import Trained
 
 TRAINING_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Training(Step):
-    """A model per horizon, with cross-validated metrics and out-of-fold predictions. Folds split by patient."""
+    """A model per horizon and candidate, with metrics and predictions from validation that splits by patient."""
 
     stage = "models"
     table = METRICS
@@ -35,28 +45,46 @@ class Training(Step):
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         snapshot = context.require(TrainingSet(self.name), cohort)
         versions = context.store.read(snapshot, LINEAGE_OF_ROWS)["feature_version"].unique().sort().to_list()
+        study, label = context.workspace.study(self.name), context.workspace.label("studies", self.name)
+        clinical = context.upstream(Clinical(), cohort) if study.subgroups else None
         return {
-            context.workspace.label("studies", self.name): digest_of(
-                TRAINING_VERSION, self._settings(context)
-            ),
+            label: digest_of(TRAINING_VERSION, self._settings(context), study.subgroups, study.acknowledge),
             TrainingSet(self.name).key: digest_of(snapshot.tables[ROWS], versions),
-        }
+        } | ({Clinical().key: clinical.digest} if clinical else {})
 
     def build(self, context: Context, cohort: str) -> Draft:
         from hccdata.models.validation import train
         from hccdata.steps.model_record import ModelRecord
+        from hccdata.steps.study_patients import subgroups
 
         store, study = context.store, context.workspace.study(self.name)
-        snapshot = context.require(TrainingSet(self.name), cohort)
-        lineage = store.read(snapshot, LINEAGE_OF_ROWS)
+        label, snapshot = (
+            context.workspace.label("studies", self.name),
+            context.require(TrainingSet(self.name), cohort),
+        )
+        rows, lineage = store.read(snapshot, ROWS), store.read(snapshot, LINEAGE_OF_ROWS)
         features = {name: _recorded_features(context, cohort, name) for name in sorted(study.features)}
-        models, metrics, predictions, lineages = [], [], [], []
-        for trained in train(store.read(snapshot, ROWS), study, context.executor):
+        groups = subgroups(context, cohort, rows, study.subgroups, label)
+        self._guard(
+            context, cohort, rows, extracted=[name for name, one in features.items() if one["definition"]]
+        )
+        settings = self._settings(context)
+        checkpoint = FoldCheckpoint(
+            store, self.name, digest_of(TRAINING_VERSION, settings, snapshot.tables[ROWS])
+        )
+        models, tables = [], defaultdict(list)
+        for trained in train(rows, study, context.executor, checkpoint, groups, label):
+            target, representation = trained.plan.sample.target, trained.candidate.representation
             record = ModelRecord(
-                study=self._settings(context),
+                study=settings,
                 features=features,
                 training_set=snapshot.tables[ROWS],
-                horizon_days=trained.horizon_days,
+                held_out_rows=trained.plan.held_out.tolist(),
+                horizon_days=target.horizon_days,
+                classes=target.classes,
+                learner=trained.candidate.space.learner,
+                representation=representation.name,
+                is_comparator=representation.is_comparator,
                 pipeline=trained.pipeline,
             )
             blob = store.blobs.put(record.model_dump_json().encode())
@@ -64,31 +92,59 @@ class Training(Step):
                 id=short_id(TRAINING_VERSION, self.name, blob),
                 study=self.name,
                 cohort=cohort,
-                learner=trained.learner,
-                representation=" + ".join(sorted(study.features)),
-                horizon_days=trained.horizon_days,
-                is_current=True,
+                is_current=trained.is_chosen,
                 blob=blob,
+                **record.model_dump(include={"learner", "representation", "horizon_days"}),
             )
-            keys = {"study": self.name, "cohort": cohort, "model_id": model.id}
             models.append(model)
-            metrics.append(METRICS.frame(trained.metrics, **keys))
-            predictions.append(
-                PREDICTIONS.frame(trained.predictions, out_of_fold=True, was_trained_on=False, **keys)
-            )
-            lineages.append(LINEAGE.frame(lineage, **keys))
-        tables = {METRICS.name: metrics, PREDICTIONS.name: predictions, LINEAGE.name: lineages}
+            for name, frame in _tables(
+                trained, lineage, study=self.name, cohort=cohort, model_id=model.id
+            ).items():
+                tables[name].append(frame)
+        checkpoint.clear()
         return Draft(
             {name: pl.concat(parts) for name, parts in tables.items()}, models=models, computed=len(models)
         )
 
+    def _guard(self, context: Context, cohort: str, rows: pl.DataFrame, extracted: list[str]) -> None:
+        from hccdata.models.guards import check_shared
+        from hccdata.models.leaks import check_leaks
+        from hccdata.models.representations import feature_set_of
+        from hccdata.models.twins import measurements_of, twins
+        from hccdata.steps.study_patients import marks
+
+        study, label = context.workspace.study(self.name), context.workspace.label("studies", self.name)
+        written = [name for name in features_of(rows).columns if feature_set_of(name, study) not in extracted]
+        check_leaks(rows, written, study, label)
+        pairs = twins(marks(context, cohort, rows, measurements_of(rows)))
+        check_shared(pairs, f'in "{cohort}" twice, and could fall on both sides of a split', study, label)
+
     def _settings(self, context: Context) -> dict[str, Any]:
-        """The study, less what cannot change its models."""
+        """The study with its defaults resolved, less what cannot change its models."""
         study = context.workspace.study(self.name)
-        return study.model_dump(mode="json", exclude={"external", "horizons"}) | {
+        resolved = {
             "features": sorted(study.features),
-            "horizons": [f"{days} days" for days in sorted(set(study.horizons))],
+            "learners": sorted(set(study.learners)),
+            "selection": {name: study.selection_for(name) for name in sorted(study.features)},
         }
+        settings = study.model_copy(update=resolved).model_dump(
+            mode="json", exclude={"external", "subgroups", "acknowledge"}
+        )
+        # In one order, since a model's id is the digest of its record.
+        return json.loads(json.dumps(settings, sort_keys=True))
+
+
+def _tables(trained: Trained, lineage: pl.DataFrame, **keys: str) -> dict[str, pl.DataFrame]:
+    predictions = trained.predictions.with_columns(out_of_fold=True, was_trained_on=False)
+    contents: list[tuple[Table, Any]] = [
+        (METRICS, trained.metrics),
+        (PREDICTIONS, predictions),
+        (EVENT_PROBABILITIES, trained.event_probabilities),
+        (SELECTIONS, trained.selections),
+        (ATTRIBUTIONS, trained.attributions),
+        (LINEAGE, lineage),
+    ]
+    return {table.name: table.frame(rows, **keys) for table, rows in contents}
 
 
 def _recorded_features(context: Context, cohort: str, name: str) -> Any:

@@ -1,32 +1,81 @@
 """studies/NAME.yaml: what is predicted, from what, and how that is validated."""
 
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
+from hccdata.errors import suggestion
 from hccdata.workspace.durations import Days
+from hccdata.workspace.selection import EVERY_SET, Keep, Lasso, Method, Selection
 from hccdata.workspace.study_rows import StudyRows
+from hccdata.workspace.validation import Parameter, Tuning, Validation, short_for
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
-Selection = Literal["lasso", "none"]
+CLINICAL = "clinical"
 
 
-class Validation(Section):
-    folds: int = Field(default=5, ge=2)
-    repeats: int = Field(default=3, ge=1, le=1000)
+def _threshold(given: Any) -> Any:
+    if given in ("typical", "youden"):
+        return given
+    try:
+        if 0 < float(given) < 1:
+            return float(given)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f'"{given}" is not a threshold. Write typical, youden, or a probability such as 0.5.')
+
+
+LearnerName = Literal["logistic", "svm", "gbdt", "lightgbm", "catboost", "xgboost", "cox", "rsf"]
+Times = Annotated[
+    OneOrMore[Days],
+    PlainSerializer(lambda times: [f"{days} days" for days in sorted(set(times))]),
+]
+
+
+class Combat(Section):
+    by: Literal["site", "scanner"]
+    adapt: bool = False
+    """Whether an unseen site or scanner may be estimated from its own features, without its outcomes."""
 
 
 class Study(StudyRows):
     train_on: Text
     external: OneOrMore[Text] = []
-    horizons: OneOrMore[Days] = []
-    learners: OneOrMore[Literal["lightgbm", "cox"]] = []
-    selection: Selection = "lasso"
-    validation: Validation = Validation()
+    horizons: Times = []
+    censoring: Literal["weighted", "dropped"] = "weighted"
+
+    representations: dict[Text, OneOrMore[Text]] = {}
+    imputation: Literal["median", "none"] = "median"
+    clip_percent: float = Field(default=1.0, ge=0, le=25)
+    combat: Annotated[Combat, short_for("by")] | None = None
+    selection: Selection = {}
+    oversampling: Literal["none", "random", "smote"] = "none"
+    learners: OneOrMore[LearnerName] = []
+    parameters: dict[LearnerName, dict[str, Parameter]] = {}
+    tuning: Annotated[Tuning, short_for("search")] = Tuning()
+    calibration: Literal["none", "sigmoid", "isotonic"] = "none"
+    threshold: Annotated[Literal["typical", "youden"] | float, BeforeValidator(_threshold)] = "typical"
+
+    validation: Annotated[Validation, short_for("scheme")] = Validation()
+    evaluate_at: Times = []
+    subgroups: OneOrMore[Text] = []
+    paper_order: bool = False
+    acknowledge: OneOrMore[Text] = []
     seed: int = Field(default=0, ge=0, lt=2**31)
+
+    def selection_for(self, feature_set: str) -> list[Method]:
+        """Unless told otherwise, clinical variables are all kept: they are few, and were chosen by people."""
+        default: list[Method] = [Keep() if feature_set == CLINICAL else Lasso()]
+        return self.selection.get(feature_set, self.selection.get(EVERY_SET, default))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.train_on in self.external:
             raise ValueError(f'"{self.train_on}" is trained on, so it cannot also be external.')
+        for name in sorted(self.selection.keys() - {EVERY_SET, *self.features}):
+            raise ValueError(
+                f'selection names "{name}", which is not in features. {suggestion(name, self.features)}'
+            )
+        if self.evaluate_at and self.horizons:
+            raise ValueError("evaluate_at is for time to event. Remove it, or remove horizons.")
         return self

@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+import SimpleITK as sitk
 from sksurv.metrics import concordance_index_censored
 
 import hccdata
@@ -7,6 +10,7 @@ from hccdata.steps.scoring import Scoring
 from tests.support import FIRST_ORDER, ball, write_image
 
 STUDY = "train_on: main\noutcome: recurrence\nfeatures: [clinical, basic]\n"
+CURRENT = "select model_id from models where is_current"
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def test_each_horizon_gets_a_model_and_each_patient_a_prediction_per_repeat(proj
     assert project.rows(
         "select distinct count(*) from predictions where out_of_fold group by model_id, patient_id"
     ) == [(2,)]
-    assert project.one("select min(value) from metrics where metric = 'auc'") > 0.7
+    assert project.one("select min(value) from metrics where metric = 'auc' and is_current") > 0.7
     rows = hccdata.open(project.root).training_set("rfs", "main")
     assert rows.height == 40
     assert {"age", "sex", "basic.tumor.original_firstorder_Mean"} < set(rows.columns)
@@ -38,11 +42,12 @@ def test_each_horizon_gets_a_model_and_each_patient_a_prediction_per_repeat(proj
 
 def test_retraining_keeps_earlier_models_and_shows_each_once(project, data):
     project.run()
-    first = project.one("select model_id from models")
+    first = project.one(CURRENT)
     assert project.run()["models/rfs"].computed == 0
     write_image(data / "P003_mask.nii.gz", ball(3))
     project.run()
-    assert project.one("select model_id from models where not is_current") == first
+    assert project.one(CURRENT) != first
+    assert project.one("select count(*) from models where representation = 'basic + clinical'") == 2
     write_image(data / "P003_mask.nii.gz", ball())
     project.run()
     assert project.one("select model_id from models where is_current") == first
@@ -54,11 +59,11 @@ def test_retraining_keeps_earlier_models_and_shows_each_once(project, data):
 
 def test_an_external_cohort_is_scored_and_never_trained_on(project, data):
     project.run()
-    model = project.one("select model_id from models")
+    model = project.one(CURRENT)
     project.add_cohort("other", patients=30, seed=1)
     project.write("studies/rfs.yaml", STUDY + "external: other")
     project.run("other")
-    assert project.one("select model_id from models") == model
+    assert project.one(CURRENT) == model
     [(value, count)] = project.rows(
         "select value, n from metrics where estimate = 'external' and metric = 'c_index' and subgroup is null"
     )
@@ -78,7 +83,7 @@ def test_scoring_uses_the_models_own_feature_version(project, data):
     project.add_cohort("other", patients=5, seed=1)
     project.run()
     version, model = project.rows(
-        "select distinct feature_version, model_id from lineage where feature_set = 'basic'"
+        "select distinct feature_version, model_id from lineage where feature_set = 'basic' and is_current"
     )[0]
     project.write(
         "features/basic.yaml", FIRST_ORDER.replace("{featureClass", "{setting: {binWidth: 5}, featureClass")
@@ -129,6 +134,16 @@ def test_several_lesions_become_one_row(project, data, lesions, radii):
     [
         (STUDY.replace("recurrence", "recurence"), DefinitionError, 'Did you mean "recurrence"'),
         (STUDY.replace("basic", "basics"), DefinitionError, 'key features: "basics" is not defined'),
+        (STUDY + "subgroups: sexx", DefinitionError, 'key subgroups.*Did you mean "sex"'),
+        (STUDY + "selection: laso", DefinitionError, 'key selection.*Did you mean "lasso"'),
+        (STUDY + "selection: {basics: lasso}", DefinitionError, 'Did you mean "basic"'),
+        (
+            STUDY + "selection: {basic: {method: forest, tops: 2}}",
+            DefinitionError,
+            "key selection.basic.tops",
+        ),
+        (STUDY + "validation: {test_fraction: 0.2}", DefinitionError, "no effect on k_fold"),
+        (STUDY + "threshold: 50%", DefinitionError, "key threshold"),
         (STUDY + "horizons: 1 day", HccdataError, "too few"),
     ],
 )
@@ -136,3 +151,72 @@ def test_a_study_that_cannot_run_says_why(project, data, study, error, message):
     project.write("studies/rfs.yaml", study)
     with pytest.raises(error, match=message):
         project.run()
+
+
+def test_candidates_are_models_and_one_for_each_horizon_is_current(project, data):
+    project.write(
+        "studies/rfs.yaml",
+        STUDY
+        + """
+horizons: [1 year, 2 years]
+learners: [logistic, cox]
+representations: {intensity: basic.tumor.*firstorder*, combined: [clinical, basic]}
+selection: {clinical: [univariable, backward_aic], basic: {method: forest, top: 3, trees: 30}}
+parameters: {cox: {penalty: {low: 0.1, high: 10, log: true}}}
+validation: {repeats: 1, bootstraps: 20}
+subgroups: [sex, age]
+""",
+    )
+    project.run()
+    assert (
+        project.rows("select count(*), count_if(is_current) from models group by horizon_days")
+        == [(6, 1)] * 2
+    )
+    for table in ("metrics", "predictions", "selections", "attributions", "lineage"):
+        assert project.one(f"select count(distinct model_id) from {table}") == 12
+    by_variable = "select sum(n) from metrics where subgroup is not null group by model_id, subgroup[:3]"
+    assert project.rows(by_variable) == [(40,)] * 24
+    assert not list((project.root / "store/folds").rglob("*.json"))
+    project.add_cohort("other", patients=20, seed=1)
+    project.run("other")
+    score(project, "other")
+    assert (
+        project.one("select count(*) from metrics where estimate = 'external' and subgroup = 'sex = F'") == 2
+    )
+
+
+def test_a_held_out_patient_is_scored_as_in_validation(project, data):
+    project.write("studies/rfs.yaml", STUDY + "validation: {scheme: holdout, bootstraps: 20}")
+    project.run()
+    score(project, "main")
+    both = project.sql(
+        "select count(*), max(risk) - min(risk) as gap from predictions "
+        "where is_current and not was_trained_on group by patient_id"
+    )
+    assert both.rows() == [(2, pytest.approx(0, abs=1e-9))] * 12
+    assert (
+        project.one("select count(distinct patient_id) from event_probabilities where estimate is null") == 40
+    )
+
+
+def test_one_scan_under_two_ids_stops_the_study_until_acknowledged(project, data):
+    shutil.copy(data / "P001.nii.gz", data / "P007.nii.gz")
+    write_image(data / "P007_mask.nii.gz", ball(3))
+    with pytest.raises(HccdataError, match=r"P007 and P001 \(an identical scan\)"):
+        project.run()
+    project.write("studies/rfs.yaml", STUDY + "acknowledge: shared_patients")
+    assert project.run()["models/rfs"].computed == 2
+
+
+def test_a_training_patient_in_an_external_cohort_is_caught_and_never_measured(project, data):
+    other = project.add_cohort("other", patients=20, seed=1)
+    # Saved again without compression, it is another file with the same voxels.
+    sitk.WriteImage(sitk.ReadImage(data / "P030.nii.gz"), other / "again.nii")
+    (other / "images.csv").write_text((other / "images.csv").read_text().replace("P002.nii.gz", "again.nii"))
+    project.write("studies/rfs.yaml", STUDY + "external: other")
+    with pytest.raises(HccdataError, match=r"P002 and P030 \(identical features\)"):
+        project.run("other")
+    project.write("studies/rfs.yaml", STUDY + "external: other\nacknowledge: shared_patients")
+    project.run("other")
+    assert project.one("select patient_id from predictions where was_trained_on") == "P002"
+    assert project.one("select distinct n from metrics where estimate = 'external'") == 19

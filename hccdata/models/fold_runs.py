@@ -1,0 +1,98 @@
+"""Runs candidates on folds through the fan-out, and keeps each result so that an interrupted study resumes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from hccdata.digests import digest_of
+from hccdata.errors import HccdataError
+from hccdata.models.candidate import Candidate, Fitting
+from hccdata.models.explanation import attributions
+from hccdata.models.fold import Fold
+from hccdata.models.pipeline import Pipeline, Predicted
+from hccdata.models.plain import Plain
+from hccdata.models.sample import Sample
+from hccdata.models.splits import Split
+from hccdata.parallel.executor import Executor
+from hccdata.workspace.study import Study
+
+
+class Checkpoint(Protocol):
+    """Results of one study on one training set. A dictionary will do."""
+
+    def get(self, key: str, /) -> bytes | None: ...
+
+    def __setitem__(self, key: str, content: bytes, /) -> None: ...
+
+
+class Stored(Plain):
+    pipeline: Pipeline
+    attributions: dict[str, float]
+
+
+class Outcome(Plain):
+    """What one candidate did on one split."""
+
+    predicted: Predicted | None
+    selected: list[str]
+    inner_score: float | None
+    stored: Stored | None
+
+
+class _Outcomes(Plain):
+    by_candidate: dict[str, Outcome]
+
+
+@dataclass(frozen=True)
+class FoldRun:
+    """The work of one worker: candidates that share fitted steps, on one split."""
+
+    sample: Sample
+    study: Study
+    evaluation_times: list[float]
+    candidates: list[Candidate]
+    split: Split
+    is_stored: bool = False
+    is_contest: bool = False
+    """Whether the training rows must choose among candidates."""
+    is_paper_order: bool = False
+
+    @property
+    def key(self) -> str:
+        names, split = [candidate.name for candidate in self.candidates], self.split
+        horizon = self.sample.target.horizon_days
+        return digest_of(horizon, names, split.repeat, split.fold, self.is_stored, self.is_paper_order)
+
+
+def run_all(runs: list[FoldRun], executor: Executor, checkpoint: Checkpoint) -> list[dict[str, Outcome]]:
+    """For each run, the outcomes by the candidates' names."""
+    saved = {run.key: content for run in runs if (content := checkpoint.get(run.key))}
+    missing = [run for run in runs if run.key not in saved]
+    for done in executor.map(_run, missing, "Fitting folds") if missing else ():
+        if done.error is not None:
+            raise HccdataError(done.error)
+        key = missing[done.index].key
+        saved[key] = checkpoint[key] = done.value
+    return [_Outcomes.model_validate_json(saved[run.key]).by_candidate for run in runs]
+
+
+def _run(run: FoldRun) -> bytes:
+    everyone = Fold(run.sample, run.study, run.evaluation_times) if run.is_paper_order else None
+    fold = Fold(run.sample[run.split.train], run.study, run.evaluation_times, everyone)
+    outcomes = {candidate.name: _outcome(run, fold, candidate) for candidate in run.candidates}
+    return _Outcomes(by_candidate=outcomes).model_dump_json().encode()
+
+
+def _outcome(run: FoldRun, fold: Fold, candidate: Candidate) -> Outcome:
+    fitting, representation, test = Fitting(candidate, fold), candidate.representation, run.split.test
+    pipeline, stored = fitting.pipeline(), None
+    if run.is_stored:
+        importances = attributions(pipeline, fold.matrix(representation, fold.sample))
+        stored = Stored(pipeline=pipeline, attributions=importances)
+    return Outcome(
+        predicted=pipeline.predict(fold.matrix(representation, run.sample, test)) if test.size else None,
+        selected=[str(term) for term in pipeline.design.terms],
+        inner_score=fitting.inner_score() if run.is_contest and not representation.is_comparator else None,
+        stored=stored,
+    )

@@ -1,0 +1,109 @@
+"""What a study will fit, checked against its training set before any of it starts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from hccdata.errors import DefinitionError, HccdataError
+from hccdata.models.candidate import Candidate
+from hccdata.models.evaluation import usual_times
+from hccdata.models.fold_runs import FoldRun
+from hccdata.models.guards import check_events
+from hccdata.models.learners.registry import learners_for
+from hccdata.models.representations import representations_of, sharing_work
+from hccdata.models.sample import GROUPING_COLUMNS, Sample, batches_of, patients_of, terms_of, values_of
+from hccdata.models.scaling import informative_columns
+from hccdata.models.search import Space
+from hccdata.models.splits import Split, outer_splits
+from hccdata.models.target import Target
+from hccdata.models.training_set import features_of
+from hccdata.workspace.study import Study
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One horizon of a study."""
+
+    sample: Sample
+    study: Study
+    candidates: list[Candidate]
+    splits: list[Split]
+    evaluation_times: list[float]
+
+    @property
+    def contestants(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if not candidate.representation.is_comparator]
+
+    @property
+    def estimate(self) -> str:
+        return "holdout" if self.study.validation.is_held_out else "cross_validation"
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The rows that the stored models never see."""
+        return self.splits[0].test if self.study.validation.is_held_out else np.empty(0, int)
+
+    def runs(self) -> list[FoldRun]:
+        """Each candidate's runs come in the order of the splits."""
+        is_held_out, is_contest = self.study.validation.is_held_out, len(self.contestants) > 1
+        everyone, runs = Split.testing(np.zeros(len(self.sample), bool)), []
+        for group in sharing_work(list(dict.fromkeys(one.representation for one in self.candidates))):
+            needed = {term for one in group for block in one.blocks for term in block.terms}
+            sample = self.sample.with_columns(np.flatnonzero([term in needed for term in self.sample.terms]))
+            candidates = [candidate for candidate in self.candidates if candidate.representation in group]
+            run = FoldRun(sample, self.study, self.evaluation_times, candidates, everyone)
+            if not is_held_out:
+                runs.append(replace(run, is_stored=True))
+            runs += [
+                replace(run, split=one, is_stored=is_held_out, is_contest=is_contest) for one in self.splits
+            ]
+            if self.study.paper_order:
+                runs += [replace(run, split=split, is_paper_order=True) for split in self.splits]
+        return runs
+
+
+def plans_of(rows: pl.DataFrame, study: Study, label: str) -> list[Plan]:
+    """One for each horizon."""
+    terms = terms_of(features_of(rows))
+    horizons: list[float | None] = [*sorted(set(study.horizons))] or [None]
+    target = Target.of(rows, horizons[0], study.censoring)
+    sample = Sample(values_of(rows, terms), terms, target, patients_of(rows), batches_of(rows, study))
+    if not informative_columns(sample).size:
+        raise HccdataError("no feature varies among the training patients. Add features to the study.")
+    try:
+        _check_settings(study, target, rows)
+        learners, representations = learners_for(study, target), representations_of(terms, study)
+        samples = [replace(sample, target=target.at(horizon)) for horizon in horizons]
+        splits = [outer_splits(one, rows, study.validation, study.seed) for one in samples]
+    except DefinitionError as error:
+        raise DefinitionError(f"{label}, {error}") from None
+    spaces = [Space.of(learner, study, label) for learner in learners]
+    candidates = [Candidate(representation, space) for representation in representations for space in spaces]
+    for one, its_splits in zip(samples, splits, strict=True):
+        check_events(one, its_splits, study, label)
+    times = (sorted(set(study.evaluate_at)) or usual_times(target)) if target.is_survival else []
+    return [Plan(one, study, candidates, its, times) for one, its in zip(samples, splits, strict=True)]
+
+
+def _check_settings(study: Study, target: Target, rows: pl.DataFrame) -> None:
+    """A setting that cannot apply to the outcome is refused, never ignored."""
+    if target.time is None:
+        idle, why = (
+            ["horizons", "evaluate_at", "censoring", *["threshold"] * bool(target.classes)],
+            "Remove it",
+        )
+        kind = "has several classes" if target.classes else "has no time"
+    else:
+        idle = ["oversampling", "calibration", "threshold", "censoring"] if target.is_survival else []
+        kind, why = "is modelled as time to event", 'Remove it, or add "horizons"'
+    for key in idle:
+        if getattr(study, key) != Study.model_fields[key].default:
+            raise DefinitionError(f'key {key}: it does not apply, since "{study.outcome}" {kind}. {why}.')
+    if study.combat and rows[GROUPING_COLUMNS[study.combat.by]].n_unique() < 2:
+        raise DefinitionError(
+            f"key combat: the training patients do not differ by {study.combat.by}, so there is nothing to "
+            "harmonise. Remove it, or train on a cohort that spans several."
+        )

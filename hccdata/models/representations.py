@@ -1,0 +1,84 @@
+"""The subsets of columns that a study compares."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from fnmatch import translate
+from itertools import groupby
+
+from hccdata.errors import DefinitionError, some_of
+from hccdata.models.sample import Term
+from hccdata.workspace.study import CLINICAL, Study
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns of one feature set, which are prepared and selected together."""
+
+    feature_set: str
+    terms: tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Representation:
+    name: str
+    blocks: tuple[Block, ...]
+    is_comparator: bool = False
+    """Whether it is there for comparison only, and cannot win."""
+
+
+def representations_of(terms: list[Term], study: Study) -> list[Representation]:
+    """The study's own, or all its features; and the clinical variables alone, to compare with."""
+    sets = [feature_set_of(term.column, study) for term in terms]
+
+    def matching(pattern: str, name: str) -> set[int]:
+        matches = re.compile(translate(pattern)).match
+        found = {
+            index
+            for index, (term, feature_set) in enumerate(zip(terms, sets, strict=True))
+            if pattern in (feature_set, term.column) or matches(term.column)
+        }
+        if not found and study.representations:
+            prefixes = dict.fromkeys(re.sub(r"\.[^.]*$", ".*", term.column) for term in terms)
+            raise DefinitionError(
+                f'key representations.{name}: "{pattern}" matches no column. Name a feature set, or write '
+                f"a pattern over these: {some_of(prefixes, 20)}."
+            )
+        return found
+
+    def blocks(columns: set[int]) -> tuple[Block, ...]:
+        ordered = sorted(columns, key=lambda index: (sets[index], index))
+        return tuple(
+            Block(name, tuple(terms[index] for index in group))
+            for name, group in groupby(ordered, sets.__getitem__)
+        )
+
+    defined = study.representations or {" + ".join(sorted(study.features)): study.features}
+    found = [
+        Representation(name, blocks(set().union(*(matching(pattern, name) for pattern in patterns))))
+        for name, patterns in sorted(defined.items())
+    ]
+    clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL})
+    if clinical and not any(one.blocks == clinical or one.name == CLINICAL for one in found):
+        found.append(Representation(CLINICAL, clinical, is_comparator=True))
+    return found
+
+
+def feature_set_of(column: str, study: Study) -> str:
+    prefix, dot, _ = column.partition(".")
+    return prefix if dot and prefix in study.features else CLINICAL
+
+
+def sharing_work(representations: list[Representation]) -> list[list[Representation]]:
+    """Groups that have a costly block in common, which one worker then selects from once."""
+
+    def costly(group: list[Representation]) -> set[Block]:
+        return {block for one in group for block in one.blocks if block.feature_set != CLINICAL}
+
+    groups: list[list[Representation]] = []
+    for representation in representations:
+        linked = [group for group in groups if costly(group) & costly([representation])]
+        groups = [group for group in groups if group not in linked]
+        groups.append([*(one for group in linked for one in group), representation])
+    return groups

@@ -1,0 +1,92 @@
+"""A training set as arrays, which is what folds slice and workers receive."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from hccdata.errors import HccdataError
+from hccdata.models.target import Target
+from hccdata.workspace.study import Study
+
+GROUPING_COLUMNS = {"site": "cohort_site", "scanner": "image_scanner"}
+
+
+class Term(NamedTuple):
+    """One column of a matrix: a numeric variable, or the indicator of one category."""
+
+    column: str
+    category: str | None = None
+
+    def __str__(self) -> str:
+        return self.column if self.category is None else f"{self.column} = {self.category}"
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: np.ndarray
+    """A column per term, with NaN for gaps. Nothing has been learnt from it yet."""
+    terms: list[Term]
+    target: Target
+    patients: np.ndarray
+    """Each row's patient, numbered from 0."""
+    batches: np.ndarray | None = None
+    """Each row's site or scanner, where ComBat is on."""
+
+    def __len__(self) -> int:
+        return len(self.patients)
+
+    def __getitem__(self, rows: np.ndarray) -> Sample:
+        return Sample(
+            self.values[rows],
+            self.terms,
+            self.target[rows],
+            np.unique(self.patients[rows], return_inverse=True)[1],
+            None if self.batches is None else self.batches[rows],
+        )
+
+    def with_columns(self, columns: np.ndarray) -> Sample:
+        return replace(self, values=self.values[:, columns], terms=[self.terms[index] for index in columns])
+
+
+def terms_of(features: pl.DataFrame) -> list[Term]:
+    """A category that occurs once can never be both learnt and tested, so a column of ids yields nothing."""
+    terms = []
+    for name, dtype in features.schema.items():
+        if dtype == pl.String:
+            given = features[name].drop_nulls()
+            terms += [
+                Term(name, category) for category in given.filter(given.is_duplicated()).unique().sort()
+            ]
+        else:
+            terms.append(Term(name))
+    return terms
+
+
+def values_of(rows: pl.DataFrame, terms: Sequence[Term]) -> np.ndarray:
+    columns = {column.name: column for column in rows}
+    values = np.empty((rows.height, len(terms)), order="F")
+    for position, (name, category) in enumerate(terms):
+        if (column := columns.get(name)) is None:
+            raise HccdataError(f'The model needs "{name}", which this cohort lacks. Add it to the cohort.')
+        if category is not None:
+            column = column.cast(pl.String) == category
+        elif column.dtype == pl.String and column.is_not_null().any():
+            raise HccdataError(f'The model needs numbers in "{name}", and this cohort has text. Recode it.')
+        values[:, position] = column.cast(pl.Float64).to_numpy()
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def patients_of(rows: pl.DataFrame) -> np.ndarray:
+    return rows["patient_id"].rank("dense").to_numpy().astype(int) - 1
+
+
+def batches_of(rows: pl.DataFrame, study: Study) -> np.ndarray | None:
+    if study.combat is None:
+        return None
+    return rows[GROUPING_COLUMNS[study.combat.by]].fill_null("unknown").to_numpy().astype(str)

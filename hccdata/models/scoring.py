@@ -1,0 +1,62 @@
+"""Applies a stored pipeline to a cohort, and measures it on the patients who are new to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hccdata.models.evaluation import Evaluation
+from hccdata.models.pipeline import Pipeline
+from hccdata.models.prediction_tables import probability_rows, risk_rows
+from hccdata.models.sample import batches_of, patients_of, values_of
+from hccdata.models.target import Target
+from hccdata.workspace.study import Study
+
+ESTIMATE = "external"
+
+
+@dataclass(frozen=True)
+class Scored:
+    predictions: pl.DataFrame
+    event_probabilities: pl.DataFrame
+    metrics: list[dict[str, Any]]
+
+
+def score(
+    rows: pl.DataFrame,
+    pipeline: Pipeline,
+    study: Study,
+    horizon_days: float | None,
+    classes: tuple[str, ...],
+    is_external: np.ndarray,
+    subgroups: Mapping[str, np.ndarray],
+) -> Scored:
+    design, times = pipeline.design, pipeline.evaluation_times
+    predicted = pipeline.predict(design.matrix(values_of(rows, design.terms), batches_of(rows, study)))
+    keys = rows.select(
+        "patient_id", "lesion", estimate=pl.when(pl.Series(is_external)).then(pl.lit(ESTIMATE))
+    )
+    has_outcome = rows["class"].is_in(classes) if classes else rows["event"].is_not_null()
+    if horizon_days or times:
+        has_outcome &= rows["time_days"].is_not_null()
+    metrics = []
+    if (measured := is_external & has_outcome.fill_null(False).to_numpy()).any():
+        known = rows.filter(measured)
+        if not (horizon_days or times):
+            known = known.with_columns(time_days=None)
+        metrics = Evaluation(
+            Target.of(known, horizon_days, study.censoring, classes),
+            patients_of(known),
+            [predicted[measured]],
+            times,
+            study.validation,
+            is_refitted=False,
+            subgroups={name: members[measured] for name, members in subgroups.items()},
+        ).metrics()
+    return Scored(
+        risk_rows(keys, predicted, classes),
+        probability_rows(keys, predicted, times),
+        [row | {"estimate": ESTIMATE} for row in metrics],
+    )

@@ -1,0 +1,25 @@
+"""The groups of patients in which a model is also measured."""
+
+import numpy as np
+import polars as pl
+
+from hccdata.models.sample import GROUPING_COLUMNS
+
+MOST_CODES = 6
+
+
+def subgroups_of(rows: pl.DataFrame, variables: pl.DataFrame) -> dict[str, np.ndarray]:
+    """Masks over `rows`, by name: for sites and scanners, and for each column of `variables`, row for row."""
+    grouping = [rows[column].alias(name) for name, column in GROUPING_COLUMNS.items()]
+    masks: dict[str, pl.Series] = {}
+    for column in [*(one for one in grouping if one.drop_nulls().n_unique() > 1), *variables]:
+        values = column.drop_nulls().unique().sort()
+        if column.dtype.is_numeric() and len(values) > MOST_CODES:
+            median = float(np.median(column.drop_nulls().to_numpy()))
+            masks[f"{column.name} <= {median:g}"] = column <= median
+            masks[f"{column.name} > {median:g}"] = column > median
+        else:
+            for value in values:
+                written = f"{value:g}" if isinstance(value, float) else value
+                masks[f"{column.name} = {written}"] = column == value
+    return {name: mask.fill_null(False).to_numpy() for name, mask in masks.items()}

@@ -1,0 +1,55 @@
+"""What training and scoring need to know of patients, beyond their rows in a training set."""
+
+import numpy as np
+import polars as pl
+
+from hccdata.errors import DefinitionError, suggestion
+from hccdata.models.subgroups import subgroups_of
+from hccdata.models.twins import feature_marks
+from hccdata.steps import feature_sets
+from hccdata.steps.clinical import Clinical
+from hccdata.steps.context import Context
+from hccdata.steps.images import Images
+from hccdata.store.tables.images import IMAGES
+from hccdata.store.tables.provenance import SOURCES
+
+
+def subgroups(
+    context: Context, cohort: str, rows: pl.DataFrame, names: list[str], label: str | None = None
+) -> dict[str, np.ndarray]:
+    """By site, scanner and these clinical variables. With the study's `label`, one that is lacking is an error."""
+    variables, defined = pl.DataFrame(), []
+    if snapshot := context.upstream(Clinical(), cohort):
+        clinical = feature_sets.read(context.store, snapshot)
+        defined = clinical.catalog["feature"].to_list()
+        variables = _for_rows(rows, clinical.rows, [name for name in dict.fromkeys(names) if name in defined])
+    for name in names if label else ():
+        if name not in (*defined, "site", "scanner"):
+            raise DefinitionError(
+                f'{label}, key subgroups: "{name}" is not a variable of "{cohort}". {suggestion(name, defined)}'
+            )
+    return subgroups_of(rows, variables)
+
+
+def _for_rows(rows: pl.DataFrame, clinical: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Where a row stands for several of the table's, it has a value only if they agree."""
+    by_lesion = "lesion" in clinical.columns and not (
+        rows["lesion"].has_nulls() or clinical["lesion"].has_nulls()
+    )
+    keys = ["patient_id", *["lesion"] * by_lesion]
+    agreed = pl.when(pl.all().n_unique() == 1).then(pl.all().first())
+    values = clinical[[*keys, *names]].group_by(keys).agg(agreed)
+    return rows[keys].join(values, keys, "left", maintain_order="left").drop(keys)
+
+
+def marks(context: Context, cohort: str, rows: pl.DataFrame, measurements: list[list[str]]) -> pl.DataFrame:
+    """What the patients of `rows` can be recognised by under another id, or in another cohort."""
+    found = feature_marks(rows, measurements)
+    if images := context.current(Images(), cohort):
+        scans = context.store.read(images, IMAGES.name)
+        found.append(scans.select("patient_id", mark="digest", evidence=pl.lit("an identical scan")))
+    if clinical := context.current(Clinical(), cohort):
+        files, mark = context.store.read(clinical, SOURCES.name), pl.col("digest") + pl.col("patient_id")
+        found.append(files.select("patient_id", mark=mark, evidence=pl.lit("the same id in the same table")))
+    none = pl.DataFrame(schema=dict.fromkeys(("patient_id", "mark", "evidence"), pl.String))
+    return pl.concat([none, *found]).join(rows["patient_id",], "patient_id", "semi")
