@@ -255,11 +255,11 @@ def test_combat_removes_a_site_effect_and_refuses_a_new_site_unless_told():
     assert mended == pytest.approx(clean, abs=0.03)
     with pytest.raises(HccdataError, match=r'ComBat has not seen "0".*adapt: true'):
         trained(shifted, combat="site", validation="by_site")
-    [adapted] = trained(
-        shifted, combat={"by": "site", "adapt": True}, validation={"scheme": "by_site", "bootstraps": 20}
-    )
+    by_site = {"scheme": "by_site", "bootstraps": 20}
+    [adapted] = trained(shifted, combat={"by": "site", "adapt": True}, validation=by_site)
+    [unshifted] = trained(rows, validation=by_site)
     assert adapted.predictions.join(rows, "patient_id").n_unique(["fold", "cohort_site"]) == 3
-    assert metric(adapted)["value"] == pytest.approx(clean, abs=0.05)
+    assert metric(adapted)["value"] == pytest.approx(metric(unshifted)["value"], abs=0.02)
 
 
 @pytest.mark.parametrize(
