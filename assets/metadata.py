@@ -1,11 +1,14 @@
 """What the UI shows of an asset: schemas, counts and aggregates, and never a patient."""
 
+import base64
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from hccdata.steps.context import Context
 from hccdata.steps.preview import aggregate_metrics, columns_of
+from hccdata.steps.reports import Report, files_of
 from hccdata.steps.step import Result, Step
 
 # The schema is stored with every materialisation, and `feature_catalog` has the rest.
@@ -30,11 +33,15 @@ def metadata_of(step: Step, result: Result, run: Context, cohort: str) -> dict[s
     }
     if snapshot.feature_version:
         metadata["feature_version"] = snapshot.feature_version
-    if step.table is None:
-        columns = columns_of(run.store, snapshot)
+    if step.table is None and (columns := columns_of(run.store, snapshot)):
         metadata |= _schema(columns[:MOST_COLUMNS]) | {"columns": len(columns)}
     if metrics := aggregate_metrics(run.store, snapshot):
         metadata["metrics"] = dg.MetadataValue.table([dg.TableRecord(row) for row in metrics])
+    if files := files_of(run.store, snapshot):
+        metadata["page"] = dg.MetadataValue.path(Report(step.name).folder(run, cohort) / "index.html")
+        for path in (path for path in files if path.endswith(".png")):
+            picture = base64.b64encode(run.store.blobs.get(files[path])).decode()
+            metadata[Path(path).stem] = dg.MetadataValue.md(f"![plot](data:image/png;base64,{picture})")
     if run.workspace.cohort(cohort).synthetic:
         metadata["synthetic"] = "Simulated patients: these figures support no clinical claim."
     return metadata

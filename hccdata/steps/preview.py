@@ -13,6 +13,8 @@ from hccdata.store.tables.provenance import FEATURE_CATALOG
 def columns_of(store: Store, snapshot: Snapshot) -> list[tuple[str, str, str | None]]:
     """The name, type and meaning of each column of a feature set or training set."""
     if snapshot.feature_version is None:
+        if "training_set" not in snapshot.tables:
+            return []
         return [(name, str(dtype), None) for name, dtype in store.schema(snapshot, "training_set").items()]
     meanings = dict(store.read(snapshot, FEATURE_CATALOG.name)["feature", "description"].iter_rows())
     schema = {**store.schema(snapshot, "members"), **store.values(snapshot.feature_version).schema()}
@@ -24,7 +26,7 @@ def aggregate_metrics(store: Store, snapshot: Snapshot) -> list[dict[str, Any]]:
         return []
     return (
         store.read(snapshot, METRICS.name)
-        .filter(pl.col("subgroup").is_null())
+        .filter(pl.col("subgroup").is_null(), pl.col("metric").is_in(["auc", "c_index"]))
         .drop("study", "cohort", "subgroup")
         .to_dicts()
     )

@@ -128,7 +128,7 @@ class Training(Step):
             "selection": {name: study.selection_for(name) for name in sorted(study.features)},
         }
         settings = study.model_copy(update=resolved).model_dump(
-            mode="json", exclude={"external", "subgroups", "acknowledge"}
+            mode="json", exclude={"external", "subgroups", "acknowledge", "report"}
         )
         # In one order, since a model's id is the digest of its record.
         return json.loads(json.dumps(settings, sort_keys=True))

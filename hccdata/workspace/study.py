@@ -38,6 +38,11 @@ class Combat(Section):
     """Whether an unseen site or scanner may be estimated from its own features, without its outcomes."""
 
 
+class Report(Section):
+    correction: Literal["holm", "bonferroni", "none"] = "holm"
+    """For the tests in tables that compare groups."""
+
+
 class Study(StudyRows):
     train_on: Text
     external: OneOrMore[Text] = []
@@ -61,6 +66,7 @@ class Study(StudyRows):
     subgroups: OneOrMore[Text] = []
     paper_order: bool = False
     acknowledge: OneOrMore[Text] = []
+    report: Report = Report()
     seed: int = Field(default=0, ge=0, lt=2**31)
 
     def selection_for(self, feature_set: str) -> list[Method]:

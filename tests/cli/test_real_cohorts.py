@@ -48,9 +48,9 @@ def test_sarcoma_from_scans_to_lineage(project):
     first = project.cli("run", "sarcoma")
     assert first.status == 0, first.err
     assert project.one("select count(*) from features.tumor") == 49
-    assert project.rows("select n, events from metrics where metric = 'c_index' and subgroup is null") == [
-        (46, 13)
-    ]
+    assert project.rows(
+        "select n, events from metrics where metric = 'c_index' and subgroup is null and is_current"
+    ) == [(46, 13)]
     assert project.one("select count(distinct patient_id) from predictions") == 46
     left_out = project.sql("select patient_id from exclusions").to_series()
     assert len(left_out) == 5

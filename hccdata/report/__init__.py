@@ -1,0 +1,1 @@
+"""Figures and the HTML report of a study on a cohort."""

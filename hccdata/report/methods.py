@@ -1,0 +1,199 @@
+"""A methods section, written from the settings that the models were trained with."""
+
+from typing import Any
+
+from hccdata.models.training_set import features_of
+from hccdata.report.blocks import Section, counted, listed
+from hccdata.report.results import Results
+from hccdata.workspace import selection
+from hccdata.workspace.durations import describe
+from hccdata.workspace.study import Study
+
+_LEARNERS = {
+    "logistic": "ridge logistic regression",
+    "svm": "a support vector machine",
+    "gbdt": "gradient-boosted trees",
+    "lightgbm": "LightGBM",
+    "catboost": "CatBoost",
+    "xgboost": "XGBoost",
+    "cox": "ridge Cox regression with Efron's ties",
+    "rsf": "a random survival forest with log-rank splits",
+}
+
+
+def methods(results: Results) -> Section:
+    paragraphs = (
+        _question(results),
+        _preparation(results.study),
+        _learning(results),
+        _validation(results),
+        _measures(results),
+    )
+    return Section("methods", "Methods", [" ".join(filter(None, sentences)) for sentences in paragraphs])
+
+
+def _question(results: Results) -> list[str]:
+    study, known = results.study, results.with_outcome
+    horizons = listed([describe(days) for days in study.horizons])
+    what = (
+        f"{study.outcome} within {horizons}"
+        if horizons
+        else f"time to {study.outcome}"
+        if known["time_days"].count()
+        else study.outcome
+    )
+    sentences = [
+        f"We modelled {what} per {study.unit} in the cohort {study.train_on}, from {listed(sorted(study.features))} "
+        f"({counted(features_of(results.rows).width, 'candidate feature')}) as known {study.predict_at.replace('_', ' ')}."
+    ]
+    if study.unit == "patient" and results.images.height:
+        rule = {"largest": "the largest was used", "mean": "their features were averaged"}
+        sentences.append(
+            f"Of several lesions, {rule.get(study.lesions, 'their features were averaged by volume')}."
+        )
+    if horizons and study.censoring == "weighted":
+        sentences.append(
+            "Patients censored before a horizon were allowed for by inverse probability of censoring weights."
+        )
+    elif horizons:
+        sentences.append("Patients censored before a horizon were dropped, which overstates the risk.")
+    if known["competing"].any():
+        sentences.append("Competing events were handled by cause-specific models and cumulative incidence.")
+    return sentences
+
+
+def _preparation(study: Study) -> list[str]:
+    scaled = "standardised"
+    if study.clip_percent:
+        scaled = f"clipped at their {study.clip_percent:g}% tails and standardised"
+    gaps = (
+        "took the median"
+        if study.imputation == "median"
+        else "were left to learners that accept them, and otherwise took the median"
+    )
+    sentences = [
+        "Every step that learns from data was fitted on training patients only.",
+        f"Numeric features were {scaled}, categories became indicators, and gaps {gaps}.",
+    ]
+    if study.combat:
+        adapted = ", with a new one estimated from its features alone" if study.combat.adapt else ""
+        sentences.append(
+            f"Features other than clinical ones were not clipped, and were harmonised by {study.combat.by} with ComBat{adapted}."
+        )
+    for name in sorted(study.features):
+        steps = list(filter(None, map(_selection_step, study.selection_for(name))))
+        sentences.append(f"From {name}, we kept {', then '.join(steps) or 'every feature'}.")
+    if study.oversampling != "none":
+        sentences.append(
+            f"The smaller class was oversampled {'with SMOTE' if study.oversampling == 'smote' else 'at random'}."
+        )
+    return sentences
+
+
+def _selection_step(method: selection.Method) -> str:
+    match method:
+        case selection.Lasso():
+            return f"those chosen by the Lasso, with its penalty set by {method.folds}-fold cross-validation"
+        case selection.Univariable():
+            return f"those with p < {method.p_below:g} in univariable Cox regression"
+        case selection.BackwardAic():
+            return "those left by backward elimination on the AIC"
+        case selection.ForestImportance():
+            forests = f"{counted(method.forests, 'survival forest')} of {counted(method.trees, 'tree')}"
+            return f"the {method.top} with the highest out-of-bag permutation importance over {forests}"
+        case _:
+            return ""
+
+
+def _learning(results: Results) -> list[str]:
+    study, tuning = results.study, results.study.tuning
+    learners = [_LEARNERS[name] for name in sorted({model.learner for model in results.models})]
+    sentences = [f"We fitted {listed(learners)}."]
+    inner = f"{tuning.folds} inner {'random splits' if tuning.test_fraction else 'folds'}"
+    if tuning.search == "grid" or (
+        not tuning.search and any(_is_open(one) for one in study.parameters.values())
+    ):
+        sentences.append(f"Parameters were tuned by grid search in {inner}.")
+    elif tuning.search:
+        sentences.append(
+            f"Parameters were tuned by {tuning.trials} trials of {tuning.search.replace('bay', 'Bay')} search in {inner}."
+        )
+    if study.calibration != "none":
+        sentences.append(
+            f"Probabilities were recalibrated ({study.calibration}) on the inner folds' predictions."
+        )
+    for model in results.current_models:
+        values = ", ".join(
+            f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in model.parameters.items()
+            if value is not None
+        )
+        sentences.append(
+            f"The stored model{model.at_horizon} is {model.learner} on {model.representation} ({values})."
+        )
+        if model.is_fallback:
+            sentences.append(
+                "Selection kept nothing for it, so the three features most correlated with the outcome stand in."
+            )
+        if model.threshold is not None:
+            sentences.append(
+                f"It calls a risk of {model.threshold:.3g} or more high, {_threshold_source(results, model.horizon_days)}."
+            )
+    return sentences
+
+
+def _is_open(parameters: dict[str, Any]) -> bool:
+    return any(
+        not isinstance(given, str | int | float | None) and not (isinstance(given, list) and len(given) == 1)
+        for given in parameters.values()
+    )
+
+
+def _threshold_source(results: Results, horizon_days: float | None) -> str:
+    if results.study.threshold == "youden":
+        return "which is Youden's cut-off in the inner folds"
+    if results.study.threshold != "typical":
+        return "as set beforehand"
+    is_survival = results.with_outcome["time_days"].count() and not horizon_days
+    return f"which is the training patients' {'median risk' if is_survival else 'event rate'}"
+
+
+def _validation(results: Results) -> list[str]:
+    study, validation = results.study, results.study.validation
+    if not results.is_training_cohort:
+        return [
+            f"The stored models were applied unchanged to the cohort {results.cohort}, which took no part in their making."
+        ]
+    scheme = {
+        "k_fold": f"{counted(validation.repeats, 'repeat')} of stratified {validation.folds}-fold cross-validation",
+        "leave_one_out": "leave-one-out cross-validation",
+        "by_site": "leaving out each site in turn",
+        "holdout": f"a stratified random hold-out of {validation.test_fraction:.0%}",
+        "by_date": f"holding out patients from {validation.test_from} on"
+        if validation.test_from
+        else f"holding out the latest {validation.test_fraction:.0%}",
+    }[validation.scheme]
+    sentences = [f"Performance was estimated by {scheme}, split by patient (seed {study.seed})."]
+    if len(study.learners) > 1 or len(study.representations) > 1:
+        sentences.append(
+            "The stored model was chosen among the candidates on inner folds of the training patients."
+            if validation.is_held_out
+            else "The choice among candidates was repeated inside each fold, so the chosen model's estimate allows for it."
+        )
+    if study.paper_order:
+        sentences.append(
+            "Figures marked as in the paper's order select and oversample before splitting, and are optimistic."
+        )
+    if study.acknowledge:
+        sentences.append(f"Warnings about {listed(study.acknowledge)} were acknowledged and overridden.")
+    return sentences
+
+
+def _measures(results: Results) -> list[str]:
+    is_refitted = results.is_training_cohort and not results.study.validation.is_held_out
+    return [
+        "Discrimination is the AUC or, for time to event, Harrell's and Uno's C and the time-dependent AUC.",
+        "Calibration was assessed by curves, the Brier score and the Hosmer-Lemeshow test, and usefulness by decision curves.",
+        "The 95% intervals use DeLong's variance for the AUC of a yes/no outcome and a bootstrap of patients otherwise.",
+        "Variances were doubled to allow for refitting." if is_refitted else "",
+    ]

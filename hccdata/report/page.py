@@ -1,0 +1,58 @@
+"""Puts the sections together as files."""
+
+import base64
+from importlib.resources import files
+
+import jinja2
+import polars as pl
+
+from hccdata.report import curves, features, methods, patients, performance
+from hccdata.report.blocks import Section, Table
+from hccdata.report.results import Results
+from hccdata.report.style import exported, house_style, mark_synthetic
+from hccdata.report.tripod import tripod
+from hccdata.spreadsheets import inert_csv
+
+PAGE = "index.html"
+NOT_A_DEVICE = (
+    "This is research software, not a medical device. Its results must not guide the care of a patient."
+)
+SYNTHETIC = (
+    "These patients are synthetic. The figures show that the software works, and support no clinical claim."
+)
+
+
+def render(results: Results) -> dict[str, bytes]:
+    """Each file by its path: the self-contained page, its figures as SVG and the key ones as PNG, its tables as CSV."""
+    writers = (
+        performance.summary, patients.flow, patients.baseline, performance.performance, curves.curves,
+        features.features, performance.subgroups, methods.methods, _versions,
+    )  # fmt: skip
+    written, images = {}, {}
+    with house_style():
+        sections = list(filter(None, (write(results) for write in writers)))
+        sections.append(tripod(sections))
+        for figure in (figure for section in sections for figure in section.figures):
+            if results.is_synthetic:
+                mark_synthetic(figure.drawing)
+            written[f"figures/{figure.name}.svg"] = svg = exported(figure.drawing, "svg")
+            images[figure.name] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+            if figure.is_key:
+                written[f"figures/{figure.name}.png"] = exported(figure.drawing, "png")
+    for table in (table for section in sections for table in section.tables if table.rows):
+        # With the byte-order mark, Excel reads ± and µ rightly.
+        written[f"tables/{table.name}.csv"] = inert_csv(pl.DataFrame(table.rows)).encode("utf-8-sig")
+    template = jinja2.Template(
+        (files(__package__) / "page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
+    )
+    notices = [SYNTHETIC] * results.is_synthetic + [NOT_A_DEVICE]
+    page = template.render(
+        title=f"{results.name} on {results.cohort}", notices=notices, sections=sections, images=images
+    )
+    return written | {PAGE: page.encode()}
+
+
+def _versions(results: Results) -> Section:
+    return Section(
+        "versions", "Versions", tables=[Table("versions", "What made these results.", results.versions)]
+    )

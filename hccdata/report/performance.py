@@ -1,0 +1,201 @@
+"""How well the models do, against each other and within subgroups."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from hccdata.report.blocks import Figure, Section, Table, counted, interval, p_statement
+from hccdata.report.results import ESTIMATES, ModelFacts, Results
+from hccdata.report.style import BLUE, GREY, canvas
+from hccdata.stats.discrimination import bootstrap, c_index, delong_test
+from hccdata.workspace.durations import describe
+
+METRIC_NAMES = {
+    "auc": "AUC", "c_index": "Harrell's C", "uno_c_index": "Uno's C", "recall": "Recall (sensitivity)", "f1": "F1",
+    "ppv": "PPV", "npv": "NPV", "ppr": "PPR", "npr": "NPR", "psi": "PSI", "youden": "Youden's index",
+    "brier": "Brier score", "time_dependent_auc": "AUC",
+}  # fmt: skip
+_OPTIMISTIC = {
+    "paper_order": "In the paper's order (optimistic)",
+    "as_candidate": "Before allowing for its choice (optimistic)",
+}
+DIFFERENCE_RESAMPLES = 500
+
+
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, metric.replace("_", " ").capitalize())
+
+
+def with_interval(row: dict[str, Any] | None) -> str:
+    return interval(row["value"], row["ci_low"], row["ci_high"], 3) if row else "–"
+
+
+def summary(results: Results) -> Section:
+    paragraphs = []
+    for model in results.current_models:
+        if row := results.discrimination(model):
+            said = (
+                f"{metric_name(row['metric'])}{model.at_horizon}: {with_interval(row)}, by {ESTIMATES[row['estimate']]} "
+                f"on {counted(row['n'], results.study.unit)}, for {model.learner} on {model.representation}."
+            )
+            if row["ci_low"] is not None and row["ci_low"] <= 0.5:
+                said += " The 95% interval includes chance."
+            paragraphs.append(said + _against_clinical(results, model))
+    return Section("summary", "Summary", paragraphs)
+
+
+def performance(results: Results) -> Section:
+    tables = [_all_metrics(results, model) for model in results.current_models]
+    return Section(
+        "performance",
+        "Performance",
+        tables=[table for table in (*tables, _candidates(results)) if table.rows],
+    )
+
+
+def subgroups(results: Results) -> Section:
+    tables, figures = [], []
+    for model in results.current_models:
+        metric = results.headline_metric(model)
+        rows = results.metrics.filter(
+            pl.col("subgroup").is_not_null(),
+            pl.col("estimate").is_in(list(ESTIMATES)),
+            model_id=model.id,
+            metric=metric,
+        )
+        rows = rows.filter(
+            pl.col("censoring").fill_null(results.study.censoring) == results.study.censoring
+        ).sort("subgroup")
+        if rows.is_empty():
+            continue
+        name, caption = (
+            model.file_name("subgroups"),
+            f"{metric_name(metric)}{model.at_horizon} by site and subgroup, with 95% intervals.",
+        )
+        cells = [
+            {
+                "Subgroup": row["subgroup"],
+                "n": str(row["n"]),
+                "Events": str(row["events"]),
+                metric_name(metric): with_interval(row),
+            }
+            for row in rows.iter_rows(named=True)
+        ]
+        tables.append(Table(name, caption, cells))
+        figure, axes = canvas(
+            4.2,
+            0.8 + 0.3 * rows.height,
+            xlabel=metric_name(metric),
+            xlim=(0, 1),
+            ylim=(rows.height - 0.5, -0.5),
+        )
+        axes.axvline(0.5, color=GREY, linestyle=":", linewidth=1)
+        axes.hlines(range(rows.height), rows["ci_low"].to_numpy(), rows["ci_high"].to_numpy(), BLUE)
+        axes.plot(rows["value"].to_numpy(), range(rows.height), "s", color=BLUE)
+        axes.set_yticks(range(rows.height), rows["subgroup"].to_list())
+        figures.append(Figure(name, caption, figure))
+    return Section("subgroups", "Sites and subgroups", tables=tables, figures=figures)
+
+
+def _against_clinical(results: Results, model: ModelFacts) -> str:
+    """The paired difference, averaged over repeats. Refitting doubles a cross-validated variance."""
+    if not (comparator := results.comparator(model)) or not (theirs := results.discrimination(comparator)):
+        return ""
+    said = f" The clinical-only model has {with_interval(theirs)}."
+    ours, other = (results.unseen(results.predictions, one) for one in (model, comparator))
+    if ours["of_class"].count() or ours.height != other.height:
+        return said
+    repeats = zip(ours.partition_by("repeat"), other.partition_by("repeat"), strict=True)
+    difference, variance = np.mean(
+        [_paired(results, model, first, second["risk"].to_numpy()) for first, second in repeats], axis=0
+    )
+    error = np.sqrt(variance * (2 if theirs["estimate"] == "cross_validation" else 1))
+    if not error > 0:
+        return said
+    limits = interval(difference, difference - 1.96 * error, difference + 1.96 * error, 3)
+    return f"{said} The paired difference is {limits}, {p_statement(2 * special.ndtr(-abs(difference) / error))}."
+
+
+def _paired(
+    results: Results, model: ModelFacts, rows: pl.DataFrame, other: np.ndarray
+) -> tuple[float, float]:
+    target, risk, patient = (
+        results.target(rows, model.horizon_days),
+        rows["risk"].to_numpy(),
+        rows["patient_id"].rank("dense").to_numpy(),
+    )
+    if not target.is_survival:
+        return delong_test(target.label, risk, other, target.weight, patient)[:2]
+    time, event = target.time_and_event()
+
+    def difference(drawn: np.ndarray) -> float:
+        return c_index(time[drawn], event[drawn], risk[drawn]) - c_index(
+            time[drawn], event[drawn], other[drawn]
+        )
+
+    return difference(np.arange(len(risk))), float(
+        np.nanvar(bootstrap(difference, patient, DIFFERENCE_RESAMPLES))
+    )
+
+
+def _all_metrics(results: Results, model: ModelFacts) -> Table:
+    own = results.metrics.filter(pl.col("subgroup").is_null(), model_id=model.id)
+    columns = {"Model": results.overall(model)}
+    if comparator := results.comparator(model):
+        columns["Clinical only"] = results.overall(comparator)
+    other_rule = own.filter(
+        pl.col("estimate").is_in(list(ESTIMATES)), pl.col("censoring") != results.study.censoring
+    )
+    columns[
+        "Early-censored patients dropped (the papers' rule)"
+        if results.study.censoring == "weighted"
+        else "Weighted for censoring"
+    ] = other_rule
+    columns |= {
+        title: own.filter(estimate=estimate).unique(["metric", "time_days"], keep="first")
+        for estimate, title in _OPTIMISTIC.items()
+    }
+    found = {
+        title: {(row["metric"], row["time_days"]): row for row in rows.iter_rows(named=True)}
+        for title, rows in columns.items()
+        if rows.height
+    }
+    rows = [
+        {"Metric": metric_name(metric) + (f" at {describe(days)}" if days and not model.horizon_days else "")}
+        | {title: with_interval(column.get((metric, days))) for title, column in found.items()}
+        for metric, days in found.get("Model", {})
+    ]
+    note = (
+        "Optimistic figures are shown for comparison only, and are not estimates of performance."
+        if found.keys() & set(_OPTIMISTIC.values())
+        else ""
+    )
+    return Table(
+        model.file_name("metrics"),
+        f"Performance{model.at_horizon} on unseen patients, with 95% intervals.",
+        rows,
+        note,
+    )
+
+
+def _candidates(results: Results) -> Table:
+    rows = [
+        {
+            "Horizon": describe(model.horizon_days) if model.horizon_days else "–",
+            "Features": model.representation,
+            "Learner": model.learner,
+            metric_name(row["metric"]): with_interval(row),
+            "Role": "chosen" if model.is_current else "",
+        }
+        for model in results.models
+        if (row := results.discrimination(model))
+    ]
+    note = "The chosen model was picked without its test patients, so its figure can be below another's."
+    return Table(
+        "candidates",
+        "All models, on the same patients.",
+        rows if len(rows) > 2 * len(results.current_models) else [],
+        note,
+    )

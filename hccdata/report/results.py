@@ -1,0 +1,119 @@
+"""Everything that a report is written from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from hccdata.models.target import Target
+from hccdata.workspace.durations import describe
+from hccdata.workspace.study import CLINICAL, Study
+
+ESTIMATES = {
+    "cross_validation": "cross-validation",
+    "holdout": "hold-out validation",
+    "external": "external validation",
+}
+"""Those that may be reported as performance."""
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    id: str
+    learner: str
+    representation: str
+    horizon_days: float | None
+    is_current: bool
+    threshold: float | None
+    parameters: dict[str, Any]
+    is_fallback: bool
+
+    @property
+    def at_horizon(self) -> str:
+        """What sets its figures apart from those of the study's other horizons, to end a phrase with."""
+        return f" at {describe(self.horizon_days)}" if self.horizon_days else ""
+
+    def file_name(self, subject: str) -> str:
+        return f"{subject}{self.at_horizon}".replace(" ", "_")
+
+
+@dataclass(frozen=True)
+class Results:
+    name: str
+    cohort: str
+    study: Study
+    is_synthetic: bool
+    rows: pl.DataFrame
+    """The training set, or for another cohort the rows that were scored."""
+    exclusions: pl.DataFrame
+    """patient_id and reason, for all who are not in `rows`."""
+    clinical: pl.DataFrame
+    """patient_id and the variables of every patient, included or not."""
+    training_clinical: pl.DataFrame | None
+    """For another cohort, the same of the patients that the model was trained on."""
+    images: pl.DataFrame
+    subgroups: dict[str, list[str]]
+    """The patients of each."""
+    models: list[ModelFacts]
+    metrics: pl.DataFrame
+    predictions: pl.DataFrame
+    event_probabilities: pl.DataFrame
+    selections: pl.DataFrame
+    attributions: pl.DataFrame
+    versions: list[dict[str, str]]
+
+    @property
+    def is_training_cohort(self) -> bool:
+        return self.cohort == self.study.train_on
+
+    @property
+    def current_models(self) -> list[ModelFacts]:
+        return [model for model in self.models if model.is_current]
+
+    @property
+    def with_outcome(self) -> pl.DataFrame:
+        return self.rows.filter(pl.col("event").is_not_null() | pl.col("class").is_not_null())
+
+    def comparator(self, model: ModelFacts) -> ModelFacts | None:
+        """The clinical-only model that was validated on the same folds; the best, if there are several."""
+        clinical = [
+            other
+            for other in self.models
+            if other.representation == CLINICAL != model.representation
+            and other.horizon_days == model.horizon_days
+        ]
+        return max(
+            clinical, key=lambda other: (self.discrimination(other) or {}).get("value") or 0, default=None
+        )
+
+    def overall(self, model: ModelFacts) -> pl.DataFrame:
+        """The model's honest metrics on all patients."""
+        return self.metrics.filter(
+            pl.col("model_id") == model.id,
+            pl.col("estimate").is_in(list(ESTIMATES)),
+            pl.col("subgroup").is_null(),
+            pl.col("censoring").fill_null(self.study.censoring) == self.study.censoring,
+        )
+
+    def headline_metric(self, model: ModelFacts) -> str:
+        return "c_index" if self.with_outcome["time_days"].count() and not model.horizon_days else "auc"
+
+    def discrimination(self, model: ModelFacts) -> dict[str, Any] | None:
+        return next(
+            self.overall(model).filter(metric=self.headline_metric(model)).iter_rows(named=True), None
+        )
+
+    def unseen(self, table: pl.DataFrame, model: ModelFacts) -> pl.DataFrame:
+        """The model's rows of `predictions` or `event_probabilities`, beside each one's known outcome."""
+        own = table.filter(pl.col("model_id") == model.id, pl.col("estimate").is_in(list(ESTIMATES)))
+        own = own.with_columns(pl.col("repeat").fill_null(0))
+        own = own.rename({"time_days": "at_days", "class": "of_class"}, strict=False)
+        outcomes = self.with_outcome.select(
+            "patient_id", "lesion", "time_days", "event", "competing", "class"
+        )
+        return own.join(outcomes, ["patient_id", "lesion"], nulls_equal=True).sort(
+            "repeat", "patient_id", "lesion"
+        )
+
+    def target(self, rows: pl.DataFrame, horizon_days: float | None) -> Target:
+        return Target.of(rows, horizon_days, self.study.censoring)

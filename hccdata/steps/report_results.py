@@ -1,0 +1,107 @@
+"""Gathers from the store what a report is written from."""
+
+from importlib.metadata import version
+
+import polars as pl
+
+from hccdata.report.results import ModelFacts, Results
+from hccdata.steps import feature_sets
+from hccdata.steps.clinical import Clinical
+from hccdata.steps.context import Context
+from hccdata.steps.images import Images
+from hccdata.steps.model_record import ModelRecord
+from hccdata.steps.scoring import Scoring
+from hccdata.steps.study_patients import subgroups
+from hccdata.steps.training import Training
+from hccdata.steps.training_sets import ROWS, TrainingSet
+from hccdata.store.schema import Model
+from hccdata.store.tables.images import IMAGES
+from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
+from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
+
+_LIBRARIES = ("hccdata", "numpy", "scipy", "scikit-learn")
+
+
+def results_of(context: Context, name: str, cohort: str) -> Results:
+    store, defined = context.store, context.workspace.study(name)
+    trained, is_training = context.require(Training(name), defined.train_on), cohort == defined.train_on
+    joined = context.require(TrainingSet(name) if is_training else Scoring(name), cohort)
+    evaluated = trained if is_training else joined
+    predictions, rows = store.read(evaluated, PREDICTIONS.name), store.read(joined, ROWS)
+    latest = set(store.read(trained, PREDICTIONS.name)["model_id"]) & set(predictions["model_id"])
+    models = [model for model in store.catalog.rows(Model, study=name) if model.id in latest]
+    models.sort(key=lambda model: (model.horizon_days or 0, model.representation, model.learner))
+    records = [ModelRecord.of(store, model) for model in models]
+    study = (
+        records[0]
+        .settings()
+        .model_copy(update={key: getattr(defined, key) for key in ("report", "acknowledge")})
+    )
+    images = context.upstream(Images(), cohort)
+    groups = subgroups(context, cohort, rows, defined.subgroups)
+    return Results(
+        name=name,
+        cohort=cohort,
+        study=study,
+        is_synthetic=context.workspace.cohort(cohort).synthetic,
+        rows=rows,
+        exclusions=store.read(joined, EXCLUSIONS.name).join(rows, "patient_id", "anti"),
+        clinical=_clinical(context, cohort),
+        training_clinical=None
+        if is_training
+        else _clinical(context, defined.train_on).join(
+            store.read_table(records[0].training_set), "patient_id", "semi"
+        ),
+        images=store.read(images, IMAGES.name) if images else IMAGES.frame(),
+        subgroups={title: rows["patient_id"].filter(members).to_list() for title, members in groups.items()},
+        models=[_facts(model, record) for model, record in zip(models, records, strict=True)],
+        metrics=store.read(evaluated, METRICS.name),
+        predictions=predictions,
+        event_probabilities=store.read(evaluated, EVENT_PROBABILITIES.name),
+        selections=store.read(trained, SELECTIONS.name),
+        attributions=store.read(trained, ATTRIBUTIONS.name),
+        versions=_versions(models, store.read(evaluated, LINEAGE.name)),
+    )
+
+
+def _facts(model: Model, record: ModelRecord) -> ModelFacts:
+    return ModelFacts(
+        **model.model_dump(include={"id", "learner", "representation", "horizon_days", "is_current"}),
+        threshold=record.pipeline.threshold,
+        parameters=record.pipeline.parameters,
+        is_fallback=record.pipeline.design.is_fallback,
+    )
+
+
+def _clinical(context: Context, cohort: str) -> pl.DataFrame:
+    """A row per patient. A variable that differs between a patient's rows is a gap."""
+    if not (snapshot := context.upstream(Clinical(), cohort)):
+        return pl.DataFrame(schema={"patient_id": pl.String})
+    table = feature_sets.read(context.store, snapshot)
+    titles = {
+        name: f"{name} ({unit})" if unit else name for name, unit in table.catalog["feature", "unit"].rows()
+    }
+    variables = table.rows["patient_id", *titles].rename(titles)
+    return (
+        variables.group_by("patient_id")
+        .agg(pl.when(pl.all().n_unique() == 1).then(pl.all().first()))
+        .sort("patient_id")
+    )
+
+
+def _versions(models: list[Model], lineage: pl.DataFrame) -> list[dict[str, str]]:
+    current = [model for model in models if model.is_current]
+    features = lineage.filter(pl.col("model_id").is_in([model.id for model in current]))
+    libraries = [*_LIBRARIES, *sorted({model.learner for model in models} & {"lightgbm", "catboost"})]
+    versions = [
+        *((f"Model: {model.learner} on {model.representation}", model.id) for model in current),
+        *(
+            (f"Feature set: {name}", f"{feature_version}, snapshot {snapshot}")
+            for name, feature_version, snapshot in features["feature_set", "feature_version", "snapshot_id"]
+            .unique()
+            .sort(pl.all())
+            .rows()
+        ),
+        *((library, version(library)) for library in libraries),
+    ]
+    return [{"What": what, "Version": which} for what, which in versions]
