@@ -1,8 +1,21 @@
-"""Lists the files under a folder."""
+"""Lists the files that a path stands for."""
 
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
+
+from hccdata.ingest.volumes import files_of, is_volume_file
+from hccdata.workspace.folder import WorkspaceFolder
+
+
+def users_files(workspace: WorkspaceFolder, path: Path) -> list[str]:
+    """The files that a path stands for. A folder may hold the workspace, whose own files are left out."""
+    if is_volume_file(path):
+        return list(map(str, files_of(path)))
+    written_by_runs = [
+        workspace.root / name for name in ("store", "reports", "dagster_home", "exports", "corrections")
+    ]
+    return [file for file in files_under(path, written_by_runs) if not file.endswith("hcc.duckdb")]
 
 
 def files_under(root: Path, left_out: Collection[Path] = ()) -> list[str]:

@@ -12,7 +12,7 @@ from hccdata.ingest.manifests import modality_name
 from hccdata.steps import feature_sets
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED, Item, compute_missing
-from hccdata.steps.image_sources import SOURCE_COLUMNS, combined_digest, source_of
+from hccdata.steps.image_sources import SOURCE_COLUMNS, is_unchanged, source_of
 from hccdata.steps.images import Images
 from hccdata.steps.patients import Patients
 from hccdata.steps.recipe import Recipe
@@ -128,7 +128,7 @@ def _items(
     blobs, items, stale = context.store.blobs, {}, {}
     for row in masks.iter_rows(named=True):
         image = source_of(context, row)
-        if combined_digest([present[file] for file in row["files"]], row["part"]) != row["image_digest"]:
+        if not is_unchanged(row, present):
             stale[row["fingerprint"]] = {"source": context.workspace.portable(image.path), "message": CHANGED}
             continue
         liver = row["liver_blob"] and blobs.path(row["liver_blob"])

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 from hccdata.errors import DataError
-from hccdata.ingest.folders import files_under
+from hccdata.ingest.folders import files_under, users_files
 from hccdata.ingest.id_map import read_id_map
 from hccdata.ingest.manifests import read_manifests
-from hccdata.ingest.volumes import files_of, is_volume_file
+from hccdata.ingest.volumes import is_volume_file
 from hccdata.steps.context import Context
 from hccdata.steps.image_sources import combined_digest
 
@@ -24,12 +24,16 @@ class ImageFiles:
         self.cohort = workspace.cohort(cohort)
         self.ids = read_id_map(workspace, self.cohort.id_map)
         self.rows = read_manifests(workspace, self.cohort, self.ids)
-        self.of_path = {path: self._files(path) for path in {path for row in self.rows for path in row.paths}}
+        self.of_path = {
+            path: users_files(workspace, path) for path in {path for row in self.rows for path in row.paths}
+        }
         """For each path in a manifest."""
         folders = {written: workspace.resolve(written) for written in self.cohort.dicom}
         for missing in (written for written, folder in folders.items() if not folder.exists()):
             raise DataError(f"{missing}: there is no such folder. Paths are relative to the workspace.")
-        self.in_dicom_folders = sorted({file for folder in folders.values() for file in self._files(folder)})
+        self.in_dicom_folders = sorted(
+            {file for folder in folders.values() for file in users_files(workspace, folder)}
+        )
         corrections = corrections_folder(context, cohort)
         self.corrections = list(filter(is_volume_file, files_under(corrections)))
 
@@ -45,11 +49,3 @@ class ImageFiles:
 
     def digest_of(self, files: Iterable[Path], part: int | None = None) -> str:
         return combined_digest(list(self.digests_of(files).values()), part)
-
-    def _files(self, path: Path) -> list[str]:
-        if is_volume_file(path):
-            return list(map(str, files_of(path)))
-        # A folder may hold the workspace, whose own files change with every run.
-        root = self._context.workspace.root
-        written_by_runs = [root / name for name in ("store", "reports", "dagster_home", "exports")]
-        return [file for file in files_under(path, written_by_runs) if not file.endswith("hcc.duckdb")]

@@ -15,6 +15,11 @@ def combined_digest(digests: Sequence[str | None], part: int | None = None) -> s
     return str(digests[0]) if len(digests) == 1 and part is None else digest_of(list(digests), part)
 
 
+def is_unchanged(row: Mapping[str, Any], present: Mapping[str, str | None]) -> bool:
+    """Whether files with the digests `present` are still the image of a row that has its `image_digest`."""
+    return combined_digest([present[file] for file in row["files"]], row["part"]) == row["image_digest"]
+
+
 def columns_of(context: Context, image: ImageSource) -> dict[str, Any]:
     return {
         "files": [context.workspace.portable(file) for file in image.files],

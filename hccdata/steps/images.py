@@ -76,9 +76,11 @@ def _listing(context: Context, files: ImageFiles) -> Listing:
         listing.add_row(row, files.of_path, survey_of)
     if files.cohort.dicom:
         # What a manifest lists is read as the manifest says, and only so.
-        in_manifests = {file for group in files.of_path.values() for file in group}
-        others = [file for file in files.in_dicom_folders if file not in in_manifests]
-        listing.add_folders(survey(headers_of(context, files, others, files.ids)))
+        volumes = {file for path, group in files.of_path.items() if is_volume_file(path) for file in group}
+        masks = {file for row in files.rows for path in row.paths[1:] for file in files.of_path[path]}
+        series = {entry.acquisition.get("series_uid") for entry in listing.entries} - {None}
+        found = headers_of(context, files, sorted(set(files.in_dicom_folders) - volumes - masks), files.ids)
+        listing.add_folders(survey(found.remove(pl.col("SeriesInstanceUID").is_in(list(series)))))
     return listing
 
 

@@ -7,6 +7,7 @@ from hccdata.errors import DataError
 
 # Parts are numbered by the first of these that tells them apart, so time comes first.
 TELLING_TAGS = (
+    "SeriesNumber",
     "TemporalPositionIdentifier",
     "AcquisitionNumber",
     "TriggerTime",

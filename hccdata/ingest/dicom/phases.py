@@ -9,7 +9,8 @@ from hccdata.workspace.images import PhaseRule
 
 # Regular expressions for whole words. "AP" is not among them: it also means abdomen and pelvis.
 PHASE_WORDS = {
-    "unenhanced": "un ?enhanced|non ?(enhanced|con(trast)?)|pre ?(con(trast)?|gd)?|nativ[eo]?|plain|nect|nc|basale"
+    "unenhanced": "un ?enhanced|non ?(enhanced|con(trast)?)|nativ[eo]?|plain|nect|nc|basale"
+    "|pre(con(trast)?|gd)?(?! (op|tace|rfa|treat|surg|ablat|embol|scan))"
     "|(without|wo|w o|no) (iv )?contrast|sans|平扫",
     "arterial": "art|arteri[a-z]+|hap|动脉",
     "portal": "portal[a-z]*|porto[a-z]*|pvp?|venous|veno[a-z]+|venös[a-z]*|ven|veineux|门脉|门静脉|静脉",
@@ -62,7 +63,7 @@ def phase_of(volume: DicomVolume, rules: Sequence[PhaseRule]) -> str:
 
 
 def _has(words: str, description: str) -> bool:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\W_]+", " ", description).lower()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\W_]+", " ", description.replace("*", " star ")).lower()
     # Chinese has no spaces, so only Latin letters count as the rest of a word.
     return bool(
         re.search(rf"(?:(?<![a-z])|(?![a-z]))(?:{words})(?:(?![a-z])|(?<![a-z0-9]))(?<!t[12](?=\d))", spaced)

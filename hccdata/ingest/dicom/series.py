@@ -36,7 +36,7 @@ _NUMBER_COLUMNS = {
     "echo_time_ms": "EchoTime",
     "flip_angle_deg": "FlipAngle",
 }
-_SERIES = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID", "SeriesNumber")
+_SERIES = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID")
 _SAME_SLICE = ("SOPInstanceUID", "frame", "position", "instance", *TELLING_TAGS)
 _SCOUT = re.compile(
     r"locali[sz]er|scout|survey|surview|topogram|scanogram|3[ -]?pl(ane)?[ _-]?loc|定位", re.I

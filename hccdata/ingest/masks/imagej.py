@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 ENDINGS = (".roi", ".zip")
 _AREAS = ("POLYGON", "RECT", "OVAL", "FREEHAND", "TRACED")
 # ImageJ counts from a pixel's corner, and of two centres on opposite edges keeps the right-hand one.
-_TO_CENTRES = (0.499, 0.499)
+_TO_CENTRES = (0.499, 0.4999)
 
 
 def read_rois(files: Sequence[Path], image: Grid, slice_number: int | None, is_backwards: bool) -> Mask:
