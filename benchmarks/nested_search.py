@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.study_rows import simulated, study_of
 from benchmarks.timing import report, seconds
+from hccdata.models import lasso
 from hccdata.models.learners.boosting import BINS
-from hccdata.models.selection import LASSO_PENALTIES
 from hccdata.models.training_set import features_of
 from hccdata.models.validation import train
 from hccdata.parallel.executor import Inline
@@ -45,7 +45,9 @@ def theirs(rows: pl.DataFrame, learner: str, fold: np.ndarray) -> np.ndarray:
             max_bin=BINS, n_jobs=1, verbosity=-1,
         )  # fmt: skip
         grid = {"learn__learning_rate": RATES, "learn__max_depth": DEPTHS}
-    select = SelectFromModel(LassoCV(alphas=LASSO_PENALTIES, eps=0.05, tol=1e-3), threshold=1e-10)
+    select = SelectFromModel(
+        LassoCV(alphas=lasso.PENALTIES, eps=lasso.SMALLEST_PENALTY, tol=1e-3), threshold=1e-10
+    )
     steps = [("impute", SimpleImputer(strategy="median")), ("scale", StandardScaler()), ("select", select)]
     search = GridSearchCV(Pipeline([*steps, ("learn", last)]), grid, scoring="roc_auc", cv=3)
     matrix, event = features_of(rows).to_numpy(), rows["event"].to_numpy()

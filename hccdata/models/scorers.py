@@ -12,6 +12,7 @@ from hccdata.models.forest import Forest
 from hccdata.models.plain import Floats, Integers, Plain
 
 LEAF = -1
+NODES_AT_ONCE = 1_000_000
 
 
 class Linear(Plain):
@@ -74,13 +75,17 @@ class BoostedTrees(Plain):
         return cls(intercept=intercept, roots=roots, **joined)
 
     def score(self, matrix: np.ndarray) -> np.ndarray:
+        parts = np.array_split(matrix, len(matrix) * len(self.roots) // NODES_AT_ONCE + 1)
+        return np.concatenate([self._sum_of_leaves(part) for part in parts]) + self.intercept
+
+    def _sum_of_leaves(self, matrix: np.ndarray) -> np.ndarray:
         """All rows descend all trees together, a level at a time. The libraries split single-precision values."""
         matrix, nodes = matrix.astype(np.float32), np.tile(self.roots, (len(matrix), 1))
         while (is_split := self.feature[nodes] != LEAF).any():
             values = np.take_along_axis(matrix, self.feature[nodes], axis=1)
             goes_left = np.where(np.isnan(values), self.gap_goes_left[nodes], values <= self.value[nodes])
             nodes = np.where(is_split, np.where(goes_left, self.left[nodes], self.right[nodes]), nodes)
-        return self.value[nodes].sum(axis=1) + self.intercept
+        return self.value[nodes].sum(axis=1)
 
 
 class SurvivalForest(Plain):

@@ -3,20 +3,19 @@
 To add one, declare its settings in `workspace/selection.py` and register a function for them here.
 """
 
-import warnings
 from dataclasses import replace
 from functools import singledispatch
 
 import numpy as np
 
 from hccdata.models.forest import ForestSettings, permutation_importance
+from hccdata.models.lasso import cross_validated_lasso
 from hccdata.models.sample import Sample
 from hccdata.models.splits import k_fold
 from hccdata.models.target import Target
 from hccdata.stats.cox import backward_aic, baseline_hazard, univariable_p_values
 from hccdata.workspace.selection import BackwardAic, ForestImportance, Keep, Lasso, Method, Univariable
 
-LASSO_PENALTIES = 20
 MOST_STEPWISE_COLUMNS = 30
 
 
@@ -54,18 +53,11 @@ def _keep(method: Keep, sample: Sample, seed: int) -> np.ndarray:
 
 @_choose.register
 def _lasso(method: Lasso, sample: Sample, seed: int) -> np.ndarray:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LassoCV
-
     target, known = sample.target, sample.target.weight > 0
     rows = sample[known]
-    folds = [(split.train, split.test) for split in k_fold(rows, method.folds, np.random.default_rng(seed))]
-    if len(folds) < 2:
+    if len(splits := k_fold(rows, method.folds, np.random.default_rng(seed))) < 2:
         return np.empty(0, int)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LassoCV(alphas=LASSO_PENALTIES, eps=0.05, cv=folds, tol=1e-3)
-        fitted.fit(rows.values, _residuals(target)[known], target.weight[known])
-    return np.flatnonzero(np.abs(fitted.coef_) > 1e-10)
+    return cross_validated_lasso(rows.values, _residuals(target)[known], target.weight[known], splits)
 
 
 @_choose.register
