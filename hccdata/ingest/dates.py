@@ -58,6 +58,14 @@ def read_dates(
     return dates
 
 
+def times_of_day(cells: pl.Series) -> pl.Series:
+    """The minutes since midnight that follow each date; null where there are none."""
+    parts = cells.str.extract_groups(r"(?i)[T ,](\d{1,2}):(\d\d)[\d:.,\s]*([ap]m)?").struct.unnest()
+    hour, minute, half = pl.col("1").cast(int), pl.col("2").cast(int), pl.col("3").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm").cast(int))
+    return parts.select(hour * 60 + minute).to_series()
+
+
 def is_date(text: str) -> bool:
     return bool(_readings(re.sub(_TIME_OF_DAY, "", text)))
 

@@ -32,6 +32,9 @@ class IdMap:
         """The study id of every row."""
         ids = table.column(column).alias("patient_id")
         table.refuse(ids.is_null(), column, "the id is missing. Add it, or remove the row.")
+        # A program that took the ids for numbers has written 12 as 12.0.
+        if ids.str.contains(r"^\d+[.,]0$").all():
+            ids = ids.str.head(-2)
         if self.study_ids is not None:
             ids = ids.replace_strict(
                 {one: self.study_id(one) for one in ids.unique()}, return_dtype=pl.String
@@ -56,7 +59,7 @@ def loose_spelling(patient_id: str) -> str:
 def read_id_map(workspace: WorkspaceFolder, definition: IdMapFile | None) -> IdMap:
     if definition is None:
         return IdMap()
-    table = read_table(workspace.resolve(definition.file), definition.file)
+    table = read_table(workspace.resolve(definition.file), definition.file, definition.study_id)
     for column in (definition.hospital_id, definition.study_id):
         table.refuse(table.column(column).is_null(), column, "the cell is empty. Fill it, or remove the row.")
     numbers, study_ids = table.column(definition.hospital_id), table.column(definition.study_id)
