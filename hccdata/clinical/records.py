@@ -1,81 +1,190 @@
-"""A cohort's clinical tables as one row of variables per patient, and their outcomes."""
+"""A cohort's clinical and laboratory tables as one row of variables per patient, and their outcomes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from hccdata.clinical.cells import NOT_A_NUMBER, among, as_numbers, without_gaps
+from hccdata.clinical.cells import as_categories
+from hccdata.clinical.derivation import Derivation
+from hccdata.clinical.labs import read_labs
+from hccdata.clinical.notices import Notice
 from hccdata.clinical.outcomes import read_outcome
+from hccdata.clinical.source import Source
+from hccdata.clinical.variable_set import LESION_KEYS, Origin, VariableSet
+from hccdata.clinical.variables import read_variable
+from hccdata.clinical.vocabulary import term_named
 from hccdata.columns import Column
-from hccdata.errors import DataError, DefinitionError
-from hccdata.ingest.tables import TextTable, read_table
+from hccdata.errors import DataError, DefinitionError, some_of
+from hccdata.ingest.id_map import read_id_map
+from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.tables import ClinicalTable
 
-RESERVED = {
-    "cohort",
-    "patient_id",
-    "lesion",
-    "feature_version",
-    "fingerprint",
-    "snapshot_id",
-    "time_days",
-    "event",
-    "competing",
-}
-
-# A column with more numbers than this is numeric, and its other cells are mistakes rather than categories.
-NUMERIC_SHARE = 0.8
+# The keys of the views, and of training sets.
+RESERVED = {"cohort", "patient_id", "lesion", "feature_version", "fingerprint", "snapshot_id", "cohort_site",
+            "image_scanner", "index_date", "time_days", "event", "competing", "class"}  # fmt: skip
+_ONE_ROW = "Keep one row per patient, choose rows with `where:`, or name the column that tells them apart as `lesion:`."
 
 
-@dataclass
+@dataclass(frozen=True)
 class Records:
-    variables: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"patient_id": pl.String}))
-    columns: list[Column] = field(default_factory=list)
-    outcomes: dict[str, pl.DataFrame] = field(default_factory=dict)
-    patients_by_file: list[tuple[str, pl.Series]] = field(default_factory=list)
+    variables: pl.DataFrame
+    """patient_id and every variable."""
+    lesion_variables: pl.DataFrame
+    """patient_id, lesion and the variables that were given per lesion."""
+    columns: list[Column]
+    details: pl.DataFrame
+    """patient_id, site and index_date."""
+    outcomes: dict[str, pl.DataFrame]
+    tellers: list[tuple[str, str]]
+    """Each outcome with each variable that is read from one of its columns, and so would give it away."""
+    patients_by_file: list[tuple[str, pl.Series]]
+    notices: list[Notice]
 
 
-def read_records(workspace: WorkspaceFolder, definitions: list[ClinicalTable], label: str) -> Records:
-    records = Records()
-    for definition in definitions:
-        table = read_table(workspace.resolve(definition.file), definition.file)
-        for column, values in definition.where.items():
-            table = table.filter(among(table.column(column), values))
-        if table.cells.is_empty():
-            raise DataError(
-                f"{definition.file}: has no rows{' that meet `where`' if definition.where else ''}."
-            )
-        patients = table.column(definition.patient_id).alias("patient_id")
-        table.refuse(
-            patients.is_null(), definition.patient_id, "the id is missing. Add it, or remove the row."
+@dataclass(frozen=True)
+class _Table:
+    definition: ClinicalTable
+    source: Source
+
+    @property
+    def keys(self) -> pl.DataFrame:
+        lesions = [self.source.lesions(self.definition.lesion)] if self.definition.lesion else []
+        return pl.DataFrame([self.source.patients, *lesions])
+
+    @property
+    def date_columns(self) -> list[str]:
+        dated = [one for one in self.definition.outcomes.values() if not one.unit]
+        return [
+            *filter(None, [self.definition.index_date]),
+            *(name for one in dated for name in one.ends.values()),
+        ]
+
+    def origin(self, column: str) -> Origin:
+        return self.definition.file, self.source.table.header(column)
+
+
+def read_records(workspace: WorkspaceFolder, cohort: Cohort, label: str) -> Records:
+    """`label` names the cohort's file."""
+    ids = read_id_map(workspace, cohort.id_map)
+    tables = [_Table(one, Source.open(workspace, one, ids, cohort.date_order)) for one in cohort.clinical]
+    labs = [Source.open(workspace, one, ids, cohort.date_order) for one in cohort.labs]
+    try:
+        _check_names(cohort)
+        return _records(cohort, tables, labs)
+    except DefinitionError as error:
+        raise DefinitionError(f"{label}{',' if str(error).startswith('key ') else ':'} {error}") from None
+
+
+def _check_names(cohort: Cohort) -> None:
+    taken = set(RESERVED)
+    for name in (name for table in (*cohort.clinical, *cohort.labs) for name in table.variables):
+        if name.lower() in taken or not name.strip() or name[0] in "^*":
+            raise DefinitionError(f"key variables.{name}: the name is taken. Choose another.")
+        taken.add(name.lower())
+    outcomes = [name for table in cohort.clinical for name in table.outcomes]
+    for name in (name for name in outcomes if outcomes.count(name) > 1):
+        raise DefinitionError(f"key outcomes.{name}: two tables define it. Rename one.")
+
+
+def _records(cohort: Cohort, tables: list[_Table], labs: list[Source]) -> Records:
+    no_lesions = pl.DataFrame(schema=dict.fromkeys(LESION_KEYS, pl.String))
+    keys = (
+        pl.concat([no_lesions, *(table.keys for table in tables)], how="diagonal").unique().sort(LESION_KEYS)
+    )
+    variables = VariableSet(keys.select("patient_id").unique(maintain_order=True), keys.drop_nulls())
+    details = _details(tables, variables.patients)
+    outcomes = dict(pair for table in tables for pair in _outcomes(table, details))
+    outcome_origins = {
+        name: {table.origin(column) for column in outcome.columns}
+        for table in tables
+        for name, outcome in table.definition.outcomes.items()
+    }
+    follow_up = {
+        one for name, rows in outcomes.items() if "time_days" in rows for one in outcome_origins[name]
+    }
+    _add_columns(variables, tables, follow_up)
+    for definition, source in zip(cohort.labs, labs, strict=True):
+        for reading in read_labs(source, definition, details):
+            variables.add(details.select("patient_id"), reading, set())
+    listed = {
+        name: one for table in (*cohort.clinical, *cohort.labs) for name, one in table.variables.items()
+    }
+    derivation = Derivation(variables, {name: one for name, one in listed.items() if one.sql})
+    derivation.run(cohort.scores)
+    columns = [reading.column for reading in variables.readings.values()]
+    sources = [*(table.source for table in tables), *labs]
+    notices = [*(notice for source in sources for notice in source.notices), *derivation.notices]
+    stated = {name for name, one in listed.items() if one.known}
+    if late := sorted({one.name for one in columns if one.known == "after_treatment"} - stated):
+        message = f"Taken as known after treatment, and left out of studies before it: {some_of(late, 30)}."
+        notices.append(Notice("after treatment", f"{message} `known:` says otherwise."))
+    return Records(
+        variables.rounded(variables.patients),
+        variables.rounded(variables.lesions),
+        columns,
+        details,
+        outcomes,
+        [
+            (outcome, name)
+            for outcome, own in outcome_origins.items()
+            for name, read in variables.origins.items()
+            if own & read
+        ],
+        [
+            (one.definition.file, one.patients.filter(one.patients.is_in(keys["patient_id"].implode())))
+            for one in sources
+        ],
+        notices,
+    )
+
+
+def _details(tables: list[_Table], patients: pl.DataFrame) -> pl.DataFrame:
+    details = patients.with_columns(site=pl.lit(None, pl.String), index_date=pl.lit(None, pl.Date))
+    for table in tables:
+        definition, source, found = table.definition, table.source, {}
+        if definition.site:
+            found["site"] = as_categories(source.text(definition.site))
+        if definition.index_date:
+            found["index_date"] = source.dates(definition.index_date, table.date_columns)
+        rows = source.distinct(source.patients.to_frame(), found, "Give each patient one.")
+        both = details.join(rows, "patient_id", suffix=" here")
+        for name in found:
+            if (clashes := both.filter(pl.col(name) != pl.col(f"{name} here"))).height:
+                patient = clashes["patient_id"][0]
+                raise DataError(
+                    f'{definition.file}: an earlier table gives "{patient}" another {name}. Keep one.'
+                )
+        details = details.update(rows, "patient_id") if found else details
+    return details
+
+
+def _outcomes(table: _Table, details: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    source, keys = table.source, table.keys
+    index_dates = keys.join(details, "patient_id", "left", maintain_order="left")["index_date"]
+    for name, outcome in table.definition.outcomes.items():
+        rows = read_outcome(
+            source, name, outcome, index_dates if index_dates.count() else None, table.date_columns
         )
-        table.refuse(
-            ~patients.is_first_distinct(),
-            definition.patient_id,
-            "{} is repeated. Keep one row per patient, or choose rows with `where:`.",
-        )
-        variables = [patients]
-        for name, variable in definition.variables.items():
-            if name.lower() in RESERVED | {column.name.lower() for column in records.columns}:
-                raise DefinitionError(f"{label}, key variables.{name}: the name is taken. Choose another.")
-            variables.append(_variable(table, variable.column, definition.missing).alias(name))
-            records.columns.append(Column(name, f'Clinical variable "{name}"', variable.unit, variable.known))
-        for name, outcome in definition.outcomes.items():
-            if name in records.outcomes:
-                raise DefinitionError(f"{label}, key outcomes.{name}: two tables define it. Rename one.")
-            records.outcomes[name] = read_outcome(table, patients, outcome, definition.missing)
-        records.variables = records.variables.join(
-            pl.DataFrame(variables), "patient_id", "full", coalesce=True
-        )
-        records.patients_by_file.append((definition.file, patients))
-    return records
+        distinct = source.distinct(keys, {name: rows.to_struct()}, _ONE_ROW)
+        yield name, distinct.unnest(name).drop_nulls("event")
 
 
-def _variable(table: TextTable, column: str, missing: list[str]) -> pl.Series:
-    cells = without_gaps(table, column, missing)
-    numbers = as_numbers(cells)
-    if numbers.count() < NUMERIC_SHARE * cells.count():
-        return cells
-    table.refuse(numbers.is_null() & cells.is_not_null(), column, NOT_A_NUMBER)
-    return numbers
+def _add_columns(variables: VariableSet, tables: list[_Table], follow_up: set[Origin]) -> None:
+    listed = [
+        (table, name, one)
+        for table in tables
+        for name, one in table.definition.variables.items()
+        if one.column
+    ]
+    # Sizes come first, since they tell whose categories stand for a patient with several lesions.
+    listed.sort(key=lambda entry: term_named(entry[1]) is not term_named("tumor_size"))
+    for table, name, variable in listed:
+        assert variable.column
+        keys, origin = table.keys, table.origin(variable.column)
+        reading = read_variable(table.source, name, variable, variable.column)
+        if origin in follow_up and not variable.known:
+            reading = reading.known_after_treatment()
+        rows = table.source.distinct(keys, {name: reading.values}, _ONE_ROW)
+        variables.add(rows.drop(name), replace(reading, values=rows[name]), {origin})

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from hccdata.columns import Timing
+from hccdata.workspace.dates import Window
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 
@@ -12,5 +13,9 @@ class StudyRows(Section):
     outcome: Text
     features: OneOrMore[Text] = Field(min_length=1)
     predict_at: Timing = "before_treatment"
-    unit: Literal["patient"] = "patient"
+    unit: Literal["patient", "lesion"] = "patient"
     lesions: Literal["largest", "mean", "volume_weighted"] = "largest"
+    reader: OneOrMore[Text] = []
+    """Whose masks count, in order of preference. By default anyone's, in the order of their names."""
+    scan_window: Window = 365.25
+    missing_phases: Literal["gaps", "exclude"] = "gaps"
