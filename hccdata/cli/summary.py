@@ -56,6 +56,8 @@ def report_results(
         print(
             f"Failures: {failures.height}, all in the view `failures`\n{output.frame_table(failures.head(MOST_LISTED))}\n"
         )
+    _report_notices(queries, cohort)
+    _report_inclusion(queries, cohort)
     if context.workspace.cohort(cohort).clinical and context.workspace.cohort(cohort).has_images:
         one_sided = (
             "select if(has_images, 'images but no clinical row', 'a clinical row but no images') as side, "
@@ -65,7 +67,8 @@ def report_results(
         for side, patients in queries.frame(one_sided, [cohort]).iter_rows():
             print(f"Patients with {side} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
     left_out = (
-        "select study, reason, list(patient_id order by patient_id) from exclusions "
+        "select study, reason, list(concat_ws(' lesion ', patient_id, lesion) order by patient_id, lesion) "
+        "from exclusions "
         "where cohort = ? and list_contains(?::varchar[], study) group by all order by all"
     )
     for study, reason, patients in queries.frame(left_out, [cohort, list(studies)]).iter_rows():
@@ -73,6 +76,29 @@ def report_results(
     _report_metrics(queries, cohort, studies, model_id)
     if context.workspace.cohort(cohort).synthetic:
         print(SYNTHETIC)
+
+
+def _report_notices(queries: Queries, cohort: str) -> None:
+    notices = queries.frame(
+        "select kind, source, message, list(distinct patient_id order by patient_id) filter (patient_id is not null) "
+        "from notices where cohort = ? group by all order by kind = 'skipped', kind, source, message",
+        [cohort],
+    )
+    if notices.height:
+        print(f"Notices: {notices.height}, all in the view `notices`")
+        for _, source, message, patients in notices.head(MOST_LISTED).iter_rows():
+            whom = f" Patients ({len(patients)}): {some_of(patients, 5)}" if patients else ""
+            print(f"  {f'{source}: ' if source else ''}{message}{whom}")
+        print()
+
+
+def _report_inclusion(queries: Queries, cohort: str) -> None:
+    rules = queries.frame(
+        "select rule, excluded, undecided, remaining from inclusion where cohort = ? order by position",
+        [cohort],
+    )
+    if rules.height:
+        print(f"{output.frame_table(rules)}\n")
 
 
 def _report_metrics(queries: Queries, cohort: str, studies: Sequence[str], model_id: str | None) -> None:

@@ -1,10 +1,11 @@
-"""Joins feature sets and an outcome into one row per patient, and accounts for everyone left out."""
+"""Joins feature sets and an outcome into one row per patient or lesion, and accounts for all that is left out."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from hccdata.errors import DataError, DefinitionError
+from hccdata.errors import DefinitionError
+from hccdata.models.feature_rows import FeatureTable, chosen_rows, side_by_side
 from hccdata.workspace.study_rows import StudyRows
 
 # The columns of a training set that are not features.
@@ -17,17 +18,7 @@ KEY_COLUMNS: dict[str, type[pl.DataType]] = {
 }
 OUTCOME_COLUMNS = ("time_days", "event", "competing", "class")
 
-# Rows that differ in these go side by side, as further columns.
-_SPREAD_KEYS = ("phase", "region")
-
-
-@dataclass(frozen=True)
-class FeatureTable:
-    name: str
-    rows: pl.DataFrame
-    """Keys and features."""
-    catalog: pl.DataFrame
-    """Its rows of `feature_catalog`."""
+_LESION = ["patient_id", "lesion"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,7 @@ class TrainingSet:
     rows: pl.DataFrame
     """The key columns, the outcome's columns, then the features."""
     exclusions: pl.DataFrame
-    """patient_id and reason."""
+    """patient_id, lesion and reason."""
     used: dict[str, pl.DataFrame]
     """For each feature set, the keys of the rows that went in."""
 
@@ -51,74 +42,87 @@ def assemble(
     tables: list[FeatureTable],
     needs_outcome: bool,
 ) -> TrainingSet:
-    """`patients` has patient_id and whichever other `KEY_COLUMNS` are known."""
-    keys = pl.concat([pl.DataFrame(schema=KEY_COLUMNS), patients], how="diagonal")
-    rows = keys.join(outcomes.select("patient_id", *OUTCOME_COLUMNS), "patient_id", "left")
-    lacks = {f'no "{study.outcome}" outcome': pl.col("event").is_null()} if needs_outcome else {}
-    used = {}
+    """`patients` has patient_id, cohort_site and index_date."""
+    chosen = {table.name: chosen_rows(table, study, patients) for table in tables}
+    rows = patients.with_columns(lesion=pl.lit(None, pl.String))
+    lacks = {}
+    if study.unit == "lesion":
+        lesion_rows = [table.lesion_rows for table in tables if table.lesion_rows is not None]
+        rows = patients.join(_lesions([outcomes, *chosen.values(), *lesion_rows]), "patient_id", "left")
+    rows = _with_outcome(rows.sort(_LESION), outcomes, study)
+    if study.unit == "lesion":
+        lacks["no lesion"] = rows["lesion"].is_null()
+    if needs_outcome:
+        lacks[f'no "{study.outcome}" outcome'] = rows["event"].is_null()
+    columns = []
     for table in tables:
-        features = _usable_features(table, study)
-        chosen = _chosen_rows(table, study)
-        used[table.name] = chosen.drop(table.catalog["feature"].to_list())
-        lacks[f'no "{table.name}" features'] = ~pl.col("patient_id").is_in(chosen["patient_id"].implode())
-        for block in _side_by_side(table.name, chosen, features, study):
-            rows = rows.join(block, "patient_id", "left")
-    reason = pl.concat_str(
-        [pl.when(lack).then(pl.lit(why)) for why, lack in lacks.items()], separator="; ", ignore_nulls=True
-    )
-    rows = rows.sort("patient_id")
-    reasons = rows.select("patient_id", reason=reason)
-    return TrainingSet(rows.filter(reasons["reason"] == ""), reasons.filter(pl.col("reason") != ""), used)
+        lacks |= _lacks(rows, table, chosen[table.name], study)
+        for phase, block in side_by_side(table, chosen[table.name], study):
+            keys = _shared_keys(block, study)
+            columns += (
+                rows.select(keys).join(block, keys, "left", maintain_order="left").drop(keys).get_columns()
+            )
+            if phase and study.missing_phases == "exclude":
+                is_absent = ~_is_among(rows, block, study) & _is_among(rows, chosen[table.name], study)
+                lacks[f'no {phase} phase in "{table.name}"'] = is_absent
+    rows = _with_scanner(rows, list(chosen.values()), study).select(*KEY_COLUMNS, *OUTCOME_COLUMNS)
+    named = [pl.when(lack).then(pl.lit(why)) for why, lack in lacks.items()]
+    reasons = rows.select(*_LESION, reason=pl.concat_str(named, separator="; ", ignore_nulls=True))
+    is_kept = reasons["reason"] == ""
+    used = {table.name: chosen[table.name].select(table.keys) for table in tables}
+    return TrainingSet(rows.hstack(columns).filter(is_kept), reasons.filter(~is_kept), used)
 
 
-def _usable_features(table: FeatureTable, study: StudyRows) -> list[str]:
-    catalog = table.catalog
-    if study.predict_at == "before_treatment":
-        catalog = catalog.filter(known="before_treatment")
-    if catalog.is_empty():
+def _lesions(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    lesions = pl.concat(table.select(_LESION) for table in tables if "lesion" in table.columns).drop_nulls()
+    if lesions.is_empty():
         raise DefinitionError(
-            f'"{table.name}" has no variables that are known {study.predict_at.replace("_", " ")}. '
-            'Define some, or take it out of "features".'
+            '"unit: lesion" needs masks, or a table with a row per lesion, whose column is named as "lesion:".'
         )
-    return catalog["feature"].to_list()
+    return lesions.unique()
 
 
-def _chosen_rows(table: FeatureTable, study: StudyRows) -> pl.DataFrame:
-    """Of each lesion and phase the first reader by name, and of each patient the lesions that count."""
-    rows = table.rows
-    if "reader" in rows.columns:
-        reader = pl.col("reader").fill_null("")
-        rows = rows.filter(reader == reader.min().over("patient_id", "lesion", "phase"))
-    if "volume_ml" in rows.columns and study.lesions == "largest":
-        largest = pl.col("lesion").sort_by("volume_ml", "lesion").last().over("patient_id")
-        rows = rows.filter(pl.col("lesion") == largest)
-    keys = rows.select(key for key in _keys(table.name, rows, "lesion", *_SPREAD_KEYS))
-    if (repeated := keys.filter(keys.is_duplicated())).height:
-        raise DataError(
-            f'Patient {repeated["patient_id"][0]} has several scans in "{table.name}" with the same phase and '
-            'lesion. Give them different phases in the manifest, or choose among them with "images:".'
-        )
-    return rows
+def _with_outcome(rows: pl.DataFrame, outcomes: pl.DataFrame, study: StudyRows) -> pl.DataFrame:
+    """A patient's outcome holds for each of their lesions. Of their lesions' outcomes, the first event does."""
+    if study.unit == "lesion":
+        own = outcomes.drop_nulls("lesion").select(*_LESION, *OUTCOME_COLUMNS)
+        shared = outcomes.filter(pl.col("lesion").is_null()).select("patient_id", *OUTCOME_COLUMNS)
+        found = pl.concat([own, rows.select(_LESION).join(shared, "patient_id")])
+        return rows.join(found, _LESION, "left", maintain_order="left")
+    if outcomes.select((pl.col("class").n_unique().over("patient_id") > 1).any()).item():
+        raise DefinitionError(f'"{study.outcome}" has several classes within a patient. Set "unit: lesion".')
+    # Without any event, a patient is followed for as long as any lesion is.
+    signed_time = pl.when("event").then("time_days").otherwise(-pl.col("time_days"))
+    first = outcomes.sort(~pl.col("event"), signed_time, "lesion").unique("patient_id", keep="first")
+    return rows.join(
+        first.select("patient_id", *OUTCOME_COLUMNS), "patient_id", "left", maintain_order="left"
+    )
 
 
-def _keys(name: str, rows: pl.DataFrame, *wanted: str) -> list[str]:
-    # A clinical variable may well be called "region".
-    return ["patient_id", *(key for key in wanted if key in rows.columns and name != "clinical")]
+def _lacks(
+    rows: pl.DataFrame, table: FeatureTable, chosen: pl.DataFrame, study: StudyRows
+) -> dict[str, pl.Series]:
+    has_any, has_usable = (_is_among(rows, one, study) for one in (table.rows, chosen))
+    wanted = " by the study's reader" if study.reader else ""
+    return {
+        f'no "{table.name}" features': ~has_any,
+        f'no "{table.name}" scan{wanted} in the window before treatment': has_any & ~has_usable,
+    }
 
 
-def _side_by_side(name: str, rows: pl.DataFrame, features: list[str], study: StudyRows) -> list[pl.DataFrame]:
-    """A block of columns for each phase and region, named SET.PHASE.REGION.FEATURE."""
-    spread = _keys(name, rows, *_SPREAD_KEYS)[1:]
-    blocks = []
-    for parts, block in (
-        rows.sort(spread).partition_by(spread, as_dict=True) if spread else {(): rows}
-    ).items():
-        if block["patient_id"].is_duplicated().any():
-            weight = pl.col("volume_ml") if study.lesions == "volume_weighted" else pl.lit(1.0)
-            values = pl.selectors.by_name(features).as_expr()
-            block = block.group_by("patient_id").agg((values * weight).sum() / (values * 0 + weight).sum())
-        prefix = "" if name == "clinical" else ".".join([name, *filter(None, parts), ""])
-        blocks.append(
-            block["patient_id", *features].rename({feature: prefix + feature for feature in features})
-        )
-    return blocks
+def _with_scanner(rows: pl.DataFrame, chosen: list[pl.DataFrame], study: StudyRows) -> pl.DataFrame:
+    keys = _shared_keys(rows, study)
+    none = pl.DataFrame(schema=dict.fromkeys([*keys, "image_scanner"], pl.String))
+    scans = pl.concat([none, *(one.select(none.columns) for one in chosen if "image_scanner" in one.columns)])
+    scanners = scans.drop_nulls().group_by(keys).agg(pl.col("image_scanner").unique().sort().str.join(" + "))
+    return rows.join(scanners, keys, "left", maintain_order="left")
+
+
+def _shared_keys(table: pl.DataFrame, study: StudyRows) -> list[str]:
+    return _LESION if study.unit == "lesion" and "lesion" in table.columns else ["patient_id"]
+
+
+def _is_among(rows: pl.DataFrame, table: pl.DataFrame, study: StudyRows) -> pl.Series:
+    keys = _shared_keys(table, study)
+    present = table.select(keys).unique().with_columns(is_present=True)
+    return rows.select(keys).join(present, keys, "left", maintain_order="left")["is_present"].is_not_null()

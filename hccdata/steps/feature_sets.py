@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from hccdata.columns import Column
-from hccdata.digests import digest_of, short_id
-from hccdata.models.training_set import FeatureTable
+from hccdata.digests import digest_bytes, digest_of, short_id
+from hccdata.models.feature_rows import FeatureTable
 from hccdata.store.schema import FeatureVersion, Snapshot
 from hccdata.store.store import Draft, Store
 from hccdata.store.tables.provenance import FEATURE_CATALOG
@@ -46,13 +46,14 @@ def from_table(
 ) -> Draft:
     """A feature set whose values were read rather than computed: a row's fingerprint is that of its values."""
     columns = sorted(columns)
-    features = rows.select(column.name for column in columns)
-    definition = {"columns": [[*column, str(features.schema[column.name])] for column in columns]}
+    features = pl.DataFrame([rows[column.name] for column in columns])
+    definition = {
+        "columns": [[*column, str(dtype)] for column, dtype in zip(columns, features.dtypes, strict=True)]
+    }
     version = FeatureVersion(
         id=short_id("table", definition), extractor="table", algorithm_version=1, definition=definition
     )
-    written = features.write_ndjson().split("\n")[:-1] if columns else [""] * rows.height
-    fingerprints = pl.Series("fingerprint", [digest_of(version.id, line) for line in written], pl.String)
+    fingerprints = _fingerprints(version.id, features, rows.height)
     values = store.values(version.id)
     is_new = ~fingerprints.is_in(pl.Series(list(values.fingerprints()), dtype=pl.String).implode())
     if is_new.any():
@@ -65,6 +66,26 @@ def from_table(
     members = rows.drop(features.columns).with_columns(fingerprints)
     tables = tables_of(cohort, name, version.id, members, members.join(sources, "patient_id"), columns)
     return Draft(tables, version, computed=int(is_new.sum()), reused=int((~is_new).sum()))
+
+
+def _fingerprints(version: str, features: pl.DataFrame, height: int) -> pl.Series:
+    """Numbers are hashed as they lie in memory, since writing out a wide table would take seconds."""
+    import numpy as np
+
+    numbers, others = features.select(pl.col(pl.Float64)), features.select(pl.exclude(pl.Float64))
+    packed = numbers.to_numpy(order="c") if numbers.width else np.empty((height, 0))
+    rest = others.rows() if others.width else [()] * height
+    rows = zip(packed, rest, strict=True)
+    return pl.Series(
+        "fingerprint",
+        [digest_of(version, digest_bytes(row.tobytes()), more) for row, more in rows],
+        pl.String,
+    )
+
+
+def columns_of(store: Store, snapshot: Snapshot) -> list[Column]:
+    catalog = store.read(snapshot, FEATURE_CATALOG.name)
+    return [Column(*row) for row in catalog.select("feature", "description", "unit", "known").iter_rows()]
 
 
 def read(store: Store, snapshot: Snapshot) -> FeatureTable:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hccdata.errors import DefinitionError, suggestion
+from hccdata.errors import DefinitionError, some_of, suggestion
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.images import Images
-from hccdata.steps.patients import Patients
+from hccdata.steps.imported import Imported, imported_steps
+from hccdata.steps.patients import Patients, file_steps
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
@@ -27,17 +28,36 @@ class Run:
     steps: list[Step]
 
 
+def ingest_steps(workspace: WorkspaceFolder) -> list[Step]:
+    return [*file_steps(workspace), Patients()]
+
+
+def source_cohorts(workspace: WorkspaceFolder, cohort: str, within: Sequence[str] = ()) -> list[str]:
+    """The cohorts that this one is drawn from, directly or not, each after its own sources."""
+    label, defined, found = workspace.label("cohorts", cohort), workspace.names("cohorts"), []
+    for source in workspace.cohort(cohort).drawn_from:
+        if source not in defined:
+            raise DefinitionError(
+                f'{label}, key from: "{source}" is not defined. {suggestion(source, defined)}'
+            )
+        if source in (*within, cohort):
+            raise DefinitionError(
+                f"{label}, key from: a circle of {some_of([*within, cohort, source])}. Break it."
+            )
+        found += [*source_cohorts(workspace, source, [*within, cohort]), source]
+    return list(dict.fromkeys(found))
+
+
 def all_steps(workspace: WorkspaceFolder) -> list[Step]:
     """Each comes after those that it reads."""
     features, studies = workspace.names("features"), workspace.names("studies")
-    if taken := [name for name in features if name.lower() == Clinical().name]:
-        raise DefinitionError(
-            f"{workspace.label('features', taken[0])}: the cohorts' tables have that name. Rename it."
-        )
+    _check_feature_names(workspace)
+    for name in workspace.names("cohorts"):
+        source_cohorts(workspace, name)
     for name in studies:
         _check_references(workspace, name)
     return [
-        *INGEST,
+        *ingest_steps(workspace),
         *map(Features, features),
         *(kind(name) for kind in (TrainingSet, Training, Scoring) for name in studies),
     ]
@@ -52,6 +72,8 @@ def plan(
     if not features and not studies:
         features = workspace.names("features")
         studies = [name for name in workspace.names("studies") if cohort in _cohorts_of(workspace, name)]
+    # Imported feature sets are part of every ingest.
+    features = [name for name in features if Imported(name) not in ordered]
     for name in features:
         workspace.feature_set(name)
     wanted: dict[str, list[Step]] = {}
@@ -68,8 +90,8 @@ def plan(
             own.append(Scoring(name))
     wanted[cohort] = wanted.pop(cohort, []) + own
     runs = []
-    for name, steps in wanted.items():
-        chosen = _with_upstream(workspace, name, [*INGEST, *steps])
+    for name in dict.fromkeys(one for last in wanted for one in (*source_cohorts(workspace, last), last)):
+        chosen = _with_upstream(workspace, name, [Patients(), *wanted.get(name, [])])
         runs.append(Run(name, [step for step in ordered if step in chosen]))
     return runs
 
@@ -85,12 +107,15 @@ def finish_run(context: Context) -> None:
 
 def _retire_undefined(context: Context) -> None:
     """Takes cohorts, feature sets and studies whose files are gone out of the current views."""
-    cohorts, steps = (
-        context.workspace.names("cohorts"),
-        {(step.stage, step.name) for step in all_steps(context.workspace)},
-    )
+    workspace = context.workspace
+    cohorts, steps = workspace.names("cohorts"), {(one.stage, one.name): one for one in all_steps(workspace)}
     for attempt in context.store.catalog.rows(Attempt):
-        if attempt.cohort not in cohorts or (attempt.stage, attempt.name) not in steps:
+        step = steps.get((attempt.stage, attempt.name))
+        if (
+            not step
+            or attempt.cohort not in cohorts
+            or step.only_cohort(workspace) not in (None, attempt.cohort)
+        ):
             context.store.retire(attempt.cohort, attempt.stage, attempt.name)
 
 
@@ -107,12 +132,25 @@ def _with_upstream(workspace: WorkspaceFolder, cohort: str, steps: Iterable[Step
     return found
 
 
+def _feature_names(workspace: WorkspaceFolder) -> list[str]:
+    return [Clinical().name, *workspace.names("features"), *(step.name for step in imported_steps(workspace))]
+
+
+def _check_feature_names(workspace: WorkspaceFolder) -> None:
+    identities = [name.lower().replace("-", "_") for name in _feature_names(workspace)]
+    for name in (name for name in identities if identities.count(name) > 1):
+        raise DefinitionError(
+            f'Two feature sets are called "{name}", among the clinical tables, features/ and the cohorts\' '
+            "`feature_tables`. Rename one."
+        )
+
+
 def _check_references(workspace: WorkspaceFolder, name: str) -> None:
     study, cohorts = workspace.study(name), workspace.names("cohorts")
     references = {
         "train_on": ([study.train_on], cohorts),
         "external": (study.external, cohorts),
-        "features": (study.features, [Clinical().name, *workspace.names("features")]),
+        "features": (study.features, _feature_names(workspace)),
     }
     for key, (named, defined) in references.items():
         for unknown in (one for one in named if one not in defined):

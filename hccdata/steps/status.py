@@ -6,7 +6,7 @@ from typing import Literal
 
 from hccdata.errors import HccdataError, some_of
 from hccdata.steps.context import Context
-from hccdata.steps.graph import all_steps
+from hccdata.steps.graph import all_steps, ingest_steps, source_cohorts
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Step
 
@@ -24,24 +24,30 @@ class Status:
 def statuses(context: Context) -> Iterator[Status]:
     workspace = context.workspace
     behind: set[tuple[str, str]] = set()
-    steps = all_steps(workspace)
-    for step in steps:
-        only = step.only_cohort(workspace)
-        for cohort in [only] if only else workspace.names("cohorts"):
-            waits_for = [
-                one.key
-                for one in step.upstream(workspace)
-                if (one.only_cohort(workspace) or cohort, one.key) in behind
-            ]
-            asked = (
-                Scoring(step.name, on_request=True)
-                if isinstance(step, Scoring) and context.current(step, cohort)
-                else step
-            )
-            if found := _state(context, asked, cohort, waits_for):
-                yield Status(cohort, step.key, *found)
-                if found[0] != "current":
-                    behind.add((cohort, step.key))
+    steps, ingest = all_steps(workspace), ingest_steps(workspace)
+    cohorts = sorted(workspace.names("cohorts"), key=lambda cohort: len(source_cohorts(workspace, cohort)))
+    order = [(step, cohort) for cohort in cohorts for step in ingest]
+    order += [
+        (step, cohort)
+        for step in steps[len(ingest) :]
+        for cohort in cohorts
+        if step.only_cohort(workspace) in (None, cohort)
+    ]
+    for step, cohort in order:
+        waits_for = [
+            one.key
+            for one in step.upstream(workspace)
+            if (one.only_cohort(workspace) or cohort, one.key) in behind
+        ]
+        if step in ingest and (sources := workspace.cohort(cohort).drawn_from):
+            waits_for = [f"patients of {source}" for source in sources if (source, "patients") in behind]
+        is_asked = isinstance(step, Scoring) and context.current(step, cohort)
+        if found := _state(
+            context, Scoring(step.name, on_request=True) if is_asked else step, cohort, waits_for
+        ):
+            yield Status(cohort, step.key, *found)
+            if found[0] != "current":
+                behind.add((cohort, step.key))
 
 
 def _state(context: Context, step: Step, cohort: str, waits_for: list[str]) -> tuple[State, str] | None:

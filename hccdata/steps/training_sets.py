@@ -1,23 +1,26 @@
 """The step that joins a study's features and outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from hccdata.digests import digest_of
 from hccdata.errors import DefinitionError, HccdataError, suggestion
+from hccdata.models.feature_rows import FeatureTable
 from hccdata.models.training_set import assemble
 from hccdata.steps import feature_sets
-from hccdata.steps.clinical import Clinical
+from hccdata.steps.clinical import TELLERS, Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.images import Images
-from hccdata.steps.patients import Patients
+from hccdata.steps.imported import imported_steps
+from hccdata.steps.patients import Patients, ingested
 from hccdata.steps.step import Step
 from hccdata.store.schema import Snapshot
 from hccdata.store.store import Draft
-from hccdata.store.tables.patients import OUTCOMES, PATIENTS
+from hccdata.store.tables.images import IMAGES
+from hccdata.store.tables.patients import LESION_VARIABLES, OUTCOMES, PATIENTS
 from hccdata.store.tables.provenance import SOURCES
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 from hccdata.workspace.folder import WorkspaceFolder
@@ -28,17 +31,24 @@ LINEAGE_OF_ROWS = "training_lineage"
 
 
 def feature_step(name: str) -> Step:
+    """The step under whose key a feature set is stored, be it extracted or imported."""
     return Clinical() if name == Clinical().name else Features(name)
+
+
+def _as_defined(workspace: WorkspaceFolder, step: Step) -> Step:
+    return next((one for one in imported_steps(workspace) if one.key == step.key), step)
 
 
 @dataclass(frozen=True)
 class TrainingSet(Step):
-    """One row per patient of the training cohort: exactly what the learners see. The rest are in `exclusions`."""
+    """One row per patient or lesion: exactly what the learners see. The rest are in `exclusions`."""
 
     stage = "training_sets"
 
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
-        features = map(feature_step, workspace.study(self.name).features)
+        features = (
+            _as_defined(workspace, feature_step(name)) for name in workspace.study(self.name).features
+        )
         return list(dict.fromkeys([Patients(), Clinical(), *features]))
 
     def why_not(self, context: Context, cohort: str) -> str | None:
@@ -74,7 +84,7 @@ class TrainingSet(Step):
 
 
 def needed(context: Context, step: Step, cohort: str, label: str) -> Snapshot:
-    if reason := step.why_not(context, cohort):
+    if reason := _as_defined(context.workspace, step).why_not(context, cohort):
         raise DefinitionError(f'{label}: the study needs {step.key} of "{cohort}", but {reason}.')
     return context.require(step, cohort)
 
@@ -94,9 +104,9 @@ def study_tables(
         outcome=study.outcome
     )
     patients = store.read(context.require(Patients(), cohort), PATIENTS.name).select(
-        "patient_id", cohort_site="site"
+        "patient_id", "index_date", cohort_site="site"
     )
-    features = [feature_sets.read(store, snapshots[feature_set]) for feature_set in sorted(snapshots)]
+    features = [_feature_table(context, cohort, snapshots[one], study) for one in sorted(snapshots)]
     joined = assemble(study, patients, outcomes, features, needs_outcome)
     if joined.rows.is_empty():
         counts = joined.exclusions["reason"].value_counts().sort("reason").iter_rows()
@@ -115,17 +125,44 @@ def study_tables(
         ROWS: joined.rows,
         EXCLUSIONS.name: EXCLUSIONS.frame(joined.exclusions, study=name, cohort=cohort),
         LINEAGE_OF_ROWS: _lineage(context, cohort, snapshots, used)
-        .join(joined.rows["patient_id",], "patient_id")
+        .join(joined.rows["patient_id",], "patient_id", "semi")
         .sort(pl.all()),
     }
+
+
+def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Study) -> FeatureTable:
+    store = context.store
+    table = feature_sets.read(store, snapshot)
+    if "image_id" in table.keys:
+        images = store.read(context.require(Images(), cohort), IMAGES.name)
+        scanner = pl.concat_str("manufacturer", "scanner_model", separator=" ", ignore_nulls=True).replace(
+            "", None
+        )
+        scanners = images.select("patient_id", "image_id", image_scanner=scanner)
+        return replace(
+            table, rows=table.rows.join(scanners, ["patient_id", "image_id"], "left", maintain_order="left")
+        )
+    if TELLERS not in snapshot.tables:
+        return table
+    withheld = frozenset(store.read(snapshot, TELLERS).filter(outcome=study.outcome)["feature"])
+    per_lesion = store.read(snapshot, LESION_VARIABLES.name)
+    return replace(table, withheld=withheld, lesion_rows=_in_wide_form(per_lesion, table.rows.schema))
+
+
+def _in_wide_form(per_lesion: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    keys = ["patient_id", "lesion"]
+    rows = per_lesion.select(keys).unique()
+    for (name,), part in per_lesion.partition_by("variable", as_dict=True).items():
+        values = pl.col("category" if schema[name] == pl.String else "number").cast(schema[name]).alias(name)
+        rows = rows.join(part.select(*keys, values), keys, "left")
+    return rows
 
 
 def _lineage(
     context: Context, cohort: str, snapshots: Mapping[str, Snapshot], used: Mapping[str, pl.DataFrame]
 ) -> pl.DataFrame:
     store = context.store
-    ingested = filter(None, (context.upstream(step, cohort) for step in (Clinical(), Images())))
-    sources = pl.concat(store.read(snapshot, SOURCES.name) for snapshot in ingested)
+    sources = pl.concat(store.read(snapshot, SOURCES.name) for snapshot in ingested(context, cohort).values())
     return pl.concat(
         LINEAGE.frame(
             store.read(snapshot, "feature_inputs")

@@ -1,11 +1,11 @@
 """Who is in a study, and from which files."""
 
-from hccdata.store.tables.table import FEATURE_SET, MODEL, PATIENT, SOURCE, TEXT, Table
+from hccdata.store.tables.table import FEATURE_SET, LESION, MODEL, PATIENT, SOURCE, TEXT, Table
 
 EXCLUSIONS = Table(
     "exclusions",
-    "One row per patient that a study leaves out, with the reason.",
-    {"study": MODEL["study"]} | PATIENT | {"reason": (TEXT, "Why the patient is left out")},
+    "One row per patient or lesion that a study leaves out; without a study, that a cohort's rules do.",
+    {"study": MODEL["study"]} | PATIENT | LESION | {"reason": (TEXT, "Why the patient is left out")},
 )
 LINEAGE = Table(
     "lineage",
