@@ -4,9 +4,6 @@ import numpy as np
 
 from hccdata.features.radiomics.kernel import entropy, kernel
 
-# Above this many levels, finding two eigenvalues by iteration beats finding them all.
-_FEW_LEVELS = 250
-
 
 @kernel
 def features(pairs: np.ndarray, levels: np.ndarray, is_symmetric: bool) -> tuple[float, ...]:
@@ -92,40 +89,3 @@ def _of_differences(differences: np.ndarray) -> tuple[float, ...]:
         inverse_variance += share / difference**2 if difference else 0.0
     spread = (mean, entropy(differences), variance, contrast)
     return spread + (inverse, inverse_scaled, moment, moment_scaled, inverse_variance)  # noqa: RUF005
-
-
-def maximal_correlation(pairs: np.ndarray, is_symmetric: bool) -> float:
-    """The root of the second eigenvalue of Haralick's Q: the second singular value of the normalised pairs."""
-    if len(pairs) < 2:
-        return 1.0
-    normalised = _normalised(pairs)
-    if len(pairs) > _FEW_LEVELS:
-        from scipy.sparse import csr_array
-        from scipy.sparse.linalg import svds
-
-        return float(svds(csr_array(normalised), 2, return_singular_vectors=False, random_state=0).min())
-    if not is_symmetric:
-        return float(np.linalg.svdvals(normalised)[1])
-    return _second_eigenvalue(normalised)
-
-
-@kernel
-def _normalised(pairs: np.ndarray) -> np.ndarray:
-    of_rows, of_columns = np.zeros(len(pairs)), np.zeros(len(pairs))
-    for row in range(len(pairs)):
-        for column in range(len(pairs)):
-            of_rows[row] += pairs[row, column]
-            of_columns[column] += pairs[row, column]
-    # pyradiomics' guard against zero shows in the sixth digit when a grey level is very rare.
-    guard = 2.0**-52 * of_rows.sum() ** 2
-    normalised = np.empty_like(pairs)
-    for row in range(len(pairs)):
-        for column in range(len(pairs)):
-            normalised[row, column] = pairs[row, column] / np.sqrt(of_rows[row] * of_columns[column] + guard)
-    return normalised
-
-
-@kernel
-def _second_eigenvalue(symmetric: np.ndarray) -> float:
-    eigenvalues = np.linalg.eigvalsh(symmetric)
-    return max(abs(eigenvalues[0]), abs(eigenvalues[-2]))

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (its BLAS, which kernels call, must be loaded for its threads to be found)
+from threadpoolctl import ThreadpoolController
 
 from hccdata.features.extractor import Measured
 from hccdata.features.radiomics import filters, first_order, outline, shape, texture
@@ -15,9 +17,17 @@ from hccdata.imaging.grid import Grid
 from hccdata.imaging.mask import Mask
 from hccdata.imaging.volume import Volume
 
+_LIBRARIES = ThreadpoolController()
+
 
 def extract(volume: Volume, region: Mask, params: Params, dimensions: int = 3) -> Measured:
     """With `dimensions` 2, the volume is a picture held as one slice, and `params` are `for_pictures`."""
+    # Our matrices are small: threads would spend longer waiting for each other than working.
+    with _LIBRARIES.limit(limits=1, user_api="blas"):
+        return _extract(volume, region, params, dimensions)
+
+
+def _extract(volume: Volume, region: Mask, params: Params, dimensions: int) -> Measured:
     volume, region, silhouette = prepare(volume, region, params.setting)
     enabled, measured = params.features(), Measured()
 
@@ -29,7 +39,7 @@ def extract(volume: Volume, region: Mask, params: Params, dimensions: int = 3) -
     if "shape2D" in enabled and silhouette.inside.shape[params.setting.force2Ddimension] == 1:
         keep("original", "shape2D", outline.features(silhouette, params.setting.force2Ddimension))
     elif "shape2D" in params.featureClass:
-        measured.remarks.append("shape2D is left out: it needs a mask on a single slice.")
+        measured.remarks.append("shape2D is left out: it needs force2D and a mask on a single slice.")
     if enabled.keys() <= {"shape", "shape2D"}:
         return measured
 
@@ -86,4 +96,4 @@ def compile_kernels(params: Params) -> None:
     }
     small = Params.model_validate({"imageType": image_types, "featureClass": params.features()})
     for pixel_type in (np.int16, np.float32, np.float64):
-        extract(Volume(np.arange(125, dtype=pixel_type).reshape(grid.shape), grid), region, small)
+        extract(Volume(np.arange(125, dtype=pixel_type).reshape(grid.shape) ** 2, grid), region, small)

@@ -27,7 +27,7 @@ def features(region: Mask, flat_axis: int) -> dict[str, float]:
         "PerimeterSurfaceRatio": perimeter / area,
         "Sphericity": sphericity,
         "SphericalDisproportion": 1 / sphericity,
-        "MaximumDiameter": shape.diameter_within_planes(points * spacing, flat_axis),
+        "MaximumDiameter": shape.diameter(points * spacing, flat_axis),
         "MajorAxisLength": major,
         "MinorAxisLength": minor,
         "Elongation": minor / major,

@@ -13,7 +13,7 @@ def features(region: Mask) -> dict[str, float]:
     points = surface.vertices(region.inside) * spacing
     sphericity = (36 * np.pi * volume**2) ** (1 / 3) / area
     least, minor, major = axis_lengths(region)
-    in_slice, in_column, in_row = (diameter_within_planes(points, axis) for axis in range(3))
+    in_slice, in_column, in_row = (diameter(points, axis) for axis in range(3))
     return {
         "MeshVolume": volume,
         "VoxelVolume": region.voxels * region.grid.voxel_mm3,
@@ -23,7 +23,7 @@ def features(region: Mask) -> dict[str, float]:
         "Compactness1": volume / (np.pi * area**3) ** 0.5,
         "Compactness2": sphericity**3,
         "SphericalDisproportion": 1 / sphericity,
-        "Maximum3DDiameter": _diameter(points, max(in_slice, in_column, in_row)),
+        "Maximum3DDiameter": diameter(points),
         "Maximum2DDiameterSlice": in_slice,
         "Maximum2DDiameterColumn": in_column,
         "Maximum2DDiameterRow": in_row,
@@ -42,9 +42,24 @@ def axis_lengths(region: Mask) -> list[float]:
     return (4 * np.sqrt(np.maximum(variances, 0))).tolist()
 
 
-def diameter_within_planes(points: np.ndarray, axis: int) -> float:
-    """The greatest distance between points that agree along `axis`."""
-    return _diameter_within_planes(points[np.argsort(points[:, axis])], axis)
+def diameter(points: np.ndarray, fixed_axis: int | None = None) -> float:
+    """The greatest distance between two points: any two, or two that agree along `fixed_axis`.
+
+    Two points are no further apart than the sum of their distances from the centre, so taking them from
+    the outside in ends the search early, and the answer is still exact.
+    """
+    by_axis = points.T.copy()
+    planes = np.zeros(len(points)) if fixed_axis is None else by_axis[fixed_axis]
+    free = by_axis[[axis != fixed_axis for axis in range(3)]]
+    radii = np.linalg.norm(
+        free - (free.min(axis=1, keepdims=True) + free.max(axis=1, keepdims=True)) / 2, axis=0
+    )
+    # A first guess, from the outermost point, spares sorting most of the others.
+    outermost = radii.argmax()
+    guess = np.linalg.norm(free - free[:, [outermost]], axis=0)[planes == planes[outermost]].max()
+    candidates = np.flatnonzero(radii + radii[outermost] > guess)
+    order = candidates[np.lexsort((-radii[candidates], planes[candidates]))]
+    return _longest(points[order], planes[order], radii[order], guess)
 
 
 def _index_covariance(inside: np.ndarray) -> np.ndarray:
@@ -62,30 +77,10 @@ def _index_covariance(inside: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _diameter_within_planes(points: np.ndarray, axis: int) -> float:
-    longest, start = 0.0, 0
-    for stop in range(1, len(points) + 1):
-        if stop == len(points) or points[stop, axis] != points[start, axis]:
-            longest, start = _diameter(points[start:stop], longest), stop
-    return longest
-
-
-@kernel
-def _diameter(points: np.ndarray, longest: float) -> float:
-    """The greatest distance between two points, if it exceeds `longest`.
-
-    Two points are no further apart than the sum of their distances from the centre, so taking them from
-    the outside in ends the search early, and the answer is still exact.
-    """
-    radii = np.zeros(len(points))
-    for axis in range(3):
-        radii += (points[:, axis] - (points[:, axis].min() + points[:, axis].max()) / 2) ** 2
-    radii = np.sqrt(radii)
-    candidates = np.flatnonzero(radii + radii.max() > longest)
-    outside_in = candidates[np.argsort(-radii[candidates])]
-    for rank, first in enumerate(outside_in):
-        for second in outside_in[rank + 1 :]:
-            if radii[first] + radii[second] <= longest:
+def _longest(points: np.ndarray, planes: np.ndarray, radii: np.ndarray, longest: float) -> float:
+    for first in range(len(points)):
+        for second in range(first + 1, len(points)):
+            if planes[first] != planes[second] or radii[first] + radii[second] <= longest:
                 break
             squared = 0.0
             for axis in range(3):

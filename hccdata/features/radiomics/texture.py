@@ -15,6 +15,7 @@ from hccdata.features.radiomics import (
 from hccdata.features.radiomics.catalog import FEATURES, GROUP_NAMES
 from hccdata.features.radiomics.grey_levels import MAX_BINS, GreyLevels
 from hccdata.features.radiomics.lattice import Lattice
+from hccdata.features.radiomics.maximal_correlation import maximal_correlation
 from hccdata.features.radiomics.params import Setting
 
 _NORM_ORDERS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
@@ -55,7 +56,7 @@ def _directional(
     def features_of(family: str, matrix: np.ndarray) -> tuple[float, ...]:
         if family == "glrlm":
             return groups.features(matrix, lengths, grey.levels)
-        mcc = cooccurrence.maximal_correlation(matrix, is_symmetric) if with_mcc else np.nan
+        mcc = maximal_correlation(matrix, is_symmetric) if with_mcc else np.nan
         return *cooccurrence.features(matrix, grey.levels, is_symmetric), mcc
 
     rows: dict[str, list[tuple[float, ...]]] = {

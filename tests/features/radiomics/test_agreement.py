@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from hccdata.features.radiomics import extract
 from hccdata.imaging.grid import Grid
-from tests.features.radiomics.oracle import WITH_WAVELETS, disagreements, pyradiomics
+from tests.features.radiomics.oracle import WITH_WAVELETS, disagreements, pyradiomics, quietly
 from tests.support import DATA, needs_data
 
 SCANS = [
@@ -79,4 +79,32 @@ def test_the_pyradiomics_engine_gives_pyradiomics_values():
         "setting": {"normalize": True, "normalizeScale": 100},
         "imageType": {"LoG": {"sigma": [1.5]}, "Square": {}},
     }
+    assert extract(image, mask, params | {"engine": "pyradiomics"}) == pyradiomics(image, mask, params)
+
+
+@needs_data
+@pytest.mark.parametrize(("image", "mask"), SCANS[5::20], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "setting", [{}, {"normalize": True, "normalizeScale": 100, "binWidth": 10}], ids=["raw", "normalised"]
+)
+def test_real_scans_resampled_and_filtered(image, mask, setting):
+    images = {"Original": {}, "LoG": {"sigma": [2.0, 5.0]}, "SquareRoot": {}, "Gradient": {}}
+    params = {"setting": setting | {"resampledPixelSpacing": [3, 3, 3]}, "imageType": images}
+    assert not disagreements(quietly(image, mask, params), pyradiomics(str(image), str(mask), params))
+
+
+@pytest.mark.parametrize("is_symmetric", [True, False])
+def test_hundreds_of_grey_levels(is_symmetric):
+    image, mask = textured(3)
+    params = {
+        "setting": {"binWidth": 1, "symmetricalGLCM": is_symmetric, "force2D": True},
+        "featureClass": {"glcm": ["MCC"]},
+    }
+    assert len(np.unique(sitk.GetArrayFromImage(image * sitk.Cast(mask, sitk.sitkInt16)))) > 250
+    assert not disagreements(extract(image, mask, params), pyradiomics(image, mask, params))
+
+
+def test_the_pyradiomics_engine_takes_pictures():
+    image, mask = (one[:, :, 6] for one in textured(2))
+    params = {"setting": {"resampledPixelSpacing": [1, 1]}, "imageType": {"Wavelet": {}}}
     assert extract(image, mask, params | {"engine": "pyradiomics"}) == pyradiomics(image, mask, params)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -8,7 +11,7 @@ from hccdata.features.radiomics import extract
 from hccdata.features.radiomics.extractor import Radiomics
 from hccdata.features.radiomics.params import Params
 from tests.features.radiomics.oracle import WITH_WAVELETS
-from tests.support import GRID, ball
+from tests.support import GRID, REPOSITORY, ball
 
 INTENSITIES = (np.arange(np.prod(GRID.shape)) ** 2 % 397).reshape(GRID.shape).astype(np.int16)
 IMAGE, MASK = GRID.image_of(INTENSITIES), GRID.image_of(ball())
@@ -44,6 +47,12 @@ def test_a_parameter_file_chooses_features(tmp_path):
         ({"featureClass": {"glcm": ["Contrst"]}}, 'Did you mean "Contrast"'),
         ({"imageType": {"LBP3D": {}}}, "engine: pyradiomics"),
         ({"setting": {"binWidth": 0}}, "greater than 0"),
+        ({"setting": {"distances": [40]}}, "distances over 10. Add .engine: pyradiomics"),
+        ({"imageType": {"Wavelet": {"wavelet": "db20", "level": 9}}}, "engine: pyradiomics"),
+        ({"imageType": {"Original": {"normalize": True}}}, 'Move it under "setting"'),
+        ({"setting": {"interpolator": "sitkBspline"}}, 'Did you mean "sitkBSpline"'),
+        ({"setting": {"resegmentRange": [1, 2, 3]}}, "at most 2"),
+        ({"featureClass": {"glcm": ["Homogeneity1"]}}, "equals Id"),
     ],
 )
 def test_wrong_parameters_are_refused(params, message):
@@ -58,3 +67,68 @@ def test_unusable_regions_are_refused():
         extract(GRID.image_of(np.where(INTENSITIES > 300, np.nan, INTENSITIES)), MASK)
     with pytest.raises(DataError, match="binWidth"):
         extract(IMAGE, MASK, {"setting": {"binWidth": 1e-6}})
+
+
+def test_sigmas_name_their_columns_as_they_were_typed(tmp_path):
+    file = tmp_path / "params.yaml"
+    file.write_text("imageType: {LoG: {sigma: [1, 2.0, 2.50, 3.00, 1]}}\nfeatureClass: {firstorder: [Mean]}")
+    names = [f"log-sigma-{sigma}-mm-3D_firstorder_Mean" for sigma in ("1", "2-0", "2-5", "3-0")]
+    assert list(extract(IMAGE, MASK, file)) == names
+    whole, decimal = (
+        Radiomics(Params.model_validate({"imageType": {"LoG": {"sigma": [one]}}})) for one in (1, 1.0)
+    )
+    assert short_id(whole.identity()) != short_id(decimal.identity())
+
+
+def test_an_interpolator_may_be_a_number():
+    by_number, by_name = (
+        extract(IMAGE, MASK, {"setting": {"resampledPixelSpacing": [1, 1, 1], "interpolator": one}})
+        for one in (2, "sitkLinear")
+    )
+    assert by_number == by_name
+
+
+def test_a_mask_may_fill_the_image():
+    values = extract(IMAGE, GRID.image_of(np.ones(GRID.shape, np.uint8)))
+    assert values["original_firstorder_Mean"] == pytest.approx(INTENSITIES.mean())
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"setting": {"binWidth": 300}}, "one or two grey levels .* about 6.2 would give 64"),
+        ({"imageType": {"LoG": {"sigma": [30]}}}, "log-sigma-30-mm-3D is left out"),
+        ({"imageType": {"LoG": {}}}, "it has no sigma"),
+        ({"featureClass": {"shape2D": None}}, "single slice"),
+    ],
+)
+def test_what_is_doubtful_or_left_out_is_said(params, message):
+    with pytest.warns(UserWarning, match=message):
+        extract(IMAGE, MASK, params)
+
+
+def test_preparing_compiles_every_kernel_that_extracting_needs():
+    """Otherwise every worker would compile the rest, each at the same time."""
+    images = {"Original": {}, "Wavelet": {}, "LoG": {"sigma": [1]}, "Gradient": {}}
+    script = f"""
+import sys, numpy as np
+from numba.extending import is_jitted
+from hccdata.features.radiomics.extractor import Radiomics, Params
+from tests.support import GRID, ball
+from hccdata.imaging.mask import Mask
+from hccdata.imaging.volume import Volume
+
+def signatures():
+    modules = [module for name, module in sys.modules.items() if name.startswith("hccdata.")]
+    return {{(repr(one), *one.signatures) for module in modules for one in vars(module).values() if is_jitted(one)}}
+
+radiomics = Radiomics(Params.model_validate({{"imageType": {images}, "setting": {{"binWidth": 1}}}}))
+radiomics.prepare()
+prepared = signatures()
+for pixel_type in (np.uint8, np.int16, np.int32, np.float32, np.float64):
+    array = np.random.default_rng(0).uniform(0, 250, GRID.shape).astype(pixel_type)
+    for volume in (Volume.of(GRID.image_of(array)), Volume(array[::-1], GRID)):
+        radiomics.extract(volume, Mask.of(ball() > 0, GRID))
+assert signatures() == prepared, signatures() - prepared
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, check=True)
