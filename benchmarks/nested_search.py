@@ -21,7 +21,7 @@ from hccdata.models.training_set import features_of
 from hccdata.models.validation import train
 from hccdata.parallel.executor import Inline
 
-SEEDS = 3
+SEEDS = 8
 PENALTIES = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
 RATES, DEPTHS = [0.01, 0.03, 0.1], [1, 2, 4]
 

@@ -1,23 +1,27 @@
 """One contract for every learner."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.svm import SVC
+from sksurv.util import Surv
 
-from benchmarks.study_rows import simulated, study_of
+from benchmarks.study_rows import simulated
+from hccdata.models.estimators import StudyClassifier, StudySurvival
 from hccdata.models.evaluation import discrimination
-from hccdata.models.fold_runs import run_all
 from hccdata.models.learners.linear import Svm
 from hccdata.models.learners.registry import LEARNERS
 from hccdata.models.learners.survival import Cox
-from hccdata.models.plan import plans_of
+from hccdata.models.pipeline import Pipeline
 from hccdata.models.predictors import fit_predictor
-from hccdata.models.sample import values_of
 from hccdata.models.target import Target
 from hccdata.models.training_set import features_of
-from hccdata.parallel.executor import Inline
 from hccdata.stats.cox import fit_cox
 from hccdata.stats.survival import cumulative_incidence
 
@@ -38,27 +42,34 @@ def untidy(seed):
 @pytest.mark.parametrize("imputation", ["median", "none"])
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learner_finds_the_signal_in_untidy_rows_and_scores_alike_from_json(name, imputation):
-    study = study_of(
-        features=["clinical", "wide"], representations={"clinical": "*"}, learners=name, horizons="2 years",
-        imputation=imputation, selection="none", validation="holdout",
-    )  # fmt: skip
-    [plan] = plans_of(rows := untidy(0), study, "")
-    first, again = ({} for _ in range(2))
-    [outcome] = run_all(plan.runs(), Inline(), first)[0].values()
-    run_all(plan.runs(), Inline(), again)
-    assert first == again
+    rows = untidy(0)
+    features, outcome = features_of(rows), Surv.from_arrays(rows["event"], rows["time_days"])
+    estimator = StudySurvival(name, {"imputation": imputation, "selection": "none"}, horizon_days=730)
+    risks = cross_val_predict(estimator, features, outcome, cv=3)
+    assert ((risks >= 0) & (risks <= 1)).all()
+    assert discrimination(Target.of(rows, 730), risks[:, None]) > 0.75
 
-    risks = outcome.predicted.risks
-    assert ((risks > 0) & (risks < 1)).all()
-    assert discrimination(plan.sample.target[plan.held_out], risks) > 0.75
-    pipeline = outcome.stored.pipeline
-    assert sum(term.column == "stage" for term in pipeline.design.terms) == 2
+    fitted, again = (clone(estimator).fit(features, outcome) for _ in range(2))
+    stored = fitted.pipeline_.model_dump_json()
+    assert stored == again.pipeline_.model_dump_json()
+    again.pipeline_ = Pipeline.model_validate(json.loads(stored, parse_constant=pytest.fail))
+    assert again.predict(features) == pytest.approx(fitted.predict(features), abs=1e-12)
+    assert sum(term.column == "stage" for term in fitted.pipeline_.design.terms) == 2
+    alone = features.head(1).with_columns(stage=pl.lit("never seen"))
+    assert fitted.predict(alone) == pytest.approx(fitted.predict(pl.concat([alone, features]))[:1])
 
-    def rescored(rows):
-        return pipeline.risks(pipeline.design.matrix(values_of(rows, pipeline.design.terms), None))
 
-    assert rescored(rows[plan.held_out]) == pytest.approx(risks, abs=1e-12)
-    assert np.isfinite(rescored(rows.head(1).with_columns(stage=pl.lit("never seen")))).all()
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_classifier_works_with_scikit_learns_tools(classes):
+    matrix, label = make_classification(
+        150, 30, n_informative=3, n_classes=classes, class_sep=2, random_state=0
+    )
+    label = np.array(["a", "b", "c"])[label]
+    search = GridSearchCV(StudyClassifier(), {"learner": ["logistic", "lightgbm"]}, cv=3).fit(matrix, label)
+    assert search.best_score_ > 0.75
+    probabilities = cross_val_predict(StudyClassifier(), matrix, label, cv=3, method="predict_proba")
+    assert probabilities.sum(axis=1) == pytest.approx(np.ones(150))
+    assert np.mean(search.classes_[probabilities.argmax(axis=1)] == label) > 0.65
 
 
 def native_scores(name, grown, matrix):
