@@ -11,7 +11,7 @@ import polars as pl
 
 from hccdata.cli import output
 from hccdata.errors import DefinitionError
-from hccdata.features.extractor import Measured
+from hccdata.features.extractor import Measured, read_parameter_file
 from hccdata.features.radiomics import batch
 from hccdata.features.radiomics.params import Params, Setting
 from hccdata.ingest.volumes import is_volume_file
@@ -23,7 +23,7 @@ from hccdata.workspace.settings import Settings
 
 
 def read_params(file: Path | None, overrides: Sequence[str]) -> Params:
-    given = yaml_file.read(file, str(file)) if file else None
+    given = read_parameter_file(file, str(file)) if file else None
     params = yaml_file.validate(given, Params, str(file))
     if not overrides:
         return params

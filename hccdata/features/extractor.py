@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from hccdata.columns import Column
 from hccdata.errors import DefinitionError, suggestion
+from hccdata.workspace import yaml_file
 from hccdata.workspace.yaml_file import Section
 
 if TYPE_CHECKING:
@@ -50,6 +52,15 @@ class Extractor(ABC):
 
     @abstractmethod
     def extract(self, volume: Volume, region: Mask) -> Mapping[str, float]: ...
+
+
+def read_parameter_file(path: Path, label: str) -> Any:
+    """An empty one is a failed copy far more often than a wish for every default."""
+    if (given := yaml_file.read(path, label)) is None:
+        raise DefinitionError(
+            f"{label}: the parameter file is empty. Fill it, or name none to take the defaults."
+        )
+    return given
 
 
 def extractor_named(name: str, label: str) -> type[Extractor]:

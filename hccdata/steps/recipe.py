@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hccdata.digests import short_id
 from hccdata.errors import DefinitionError
-from hccdata.features.extractor import Extractor, extractor_named
+from hccdata.features.extractor import Extractor, extractor_named, read_parameter_file
 from hccdata.segmentation.regions import Region
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
@@ -32,7 +32,7 @@ class Recipe:
         definition, label = workspace.feature_set(name), workspace.label("features", name)
         if not isinstance(file := definition.params, str):
             return cls.of(definition, label)
-        params = yaml_file.read(workspace.resolve(file), file)
+        params = read_parameter_file(workspace.resolve(file), file)
         return cls.of(definition.model_copy(update={"params": params}), f"{label} with {file}")
 
     @classmethod

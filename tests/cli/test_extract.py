@@ -63,7 +63,7 @@ def test_a_batch_keeps_its_columns_and_its_failed_rows(project, files):
         "lists/batch.csv",
         """\
         ID;image;MASK;Label
-        007;..\\scan.nii.gz;../mask.nrrd;2
+        007;..\\scan.nii.gz;../mask.nrrd;2,0
         =1+1;../scan.nii.gz;../mask.nrrd;
         lost;../gone.nii.gz;../mask.nrrd;1
         blank;../scan.nii.gz;;1

@@ -21,12 +21,13 @@ def extract(
 
     A doubt about the values, such as a bin width that does not suit the intensities, is a `UserWarning`.
     """
+    from hccdata.features.extractor import read_parameter_file
     from hccdata.features.radiomics.params import Params
     from hccdata.features.radiomics.sources import measure
     from hccdata.workspace import yaml_file
 
     if isinstance(params, str | PathLike):
-        checked = yaml_file.load(Path(params), Params)
+        checked = yaml_file.validate(read_parameter_file(Path(params), str(params)), Params, str(params))
     else:
         checked = yaml_file.validate(dict(params or {}), Params, "params")
     measured = measure(image, mask, checked)

@@ -38,7 +38,7 @@ def read(path: Path, params: Params) -> tuple[TextTable, list[Case]]:
     """Paths in the table are absolute, or relative to it."""
     from hccdata.ingest.tables import read_table
 
-    table = read_table(path, str(path))
+    table = read_table(path, str(path), key="Image")
     files = [
         [cell and path.parent / Path(cell.replace("\\", "/")).expanduser() for cell in table.column(name)]
         for name in ("Image", "Mask")
@@ -61,9 +61,11 @@ def read(path: Path, params: Params) -> tuple[TextTable, list[Case]]:
 
 def _whole_numbers(table: TextTable, name: str, least: int) -> list[int | None]:
     text = table.column(name)
-    numbers = text.str.replace(r"[.,]0+$", "").cast(int, strict=False)
+    written = text.str.replace(r",0+$", "").cast(float, strict=False)
+    numbers = written.cast(int, strict=False)
+    is_wrong = (numbers.fill_null(-1) < least) | (numbers != written)
     table.refuse(
-        (numbers.fill_null(-1) < least) & text.is_not_null(),
+        is_wrong & text.is_not_null(),
         text.name,
         f"{{}} is not a whole number from {least}.",
     )

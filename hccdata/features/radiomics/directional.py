@@ -76,7 +76,8 @@ def _count_along_rows(ranks: np.ndarray, positions: np.ndarray, tally: np.ndarra
 def _advance(
     rank: np.uint16, previous: np.uint16, previous_steps: np.uint16, level_count: np.uint16
 ) -> tuple[np.uint16, np.uint16]:
-    """A voxel's steps into its run, and its column of the tally. A mask of bits stands in for a branch."""
-    if_equal = np.uint16(np.uint16(0) - np.uint16(rank == previous))
+    """A voxel's steps into its run, and its column of the tally."""
+    # All ones for equal ranks (they fit 14 bits), else none. A comparison would be compiled into a branch.
+    if_equal = np.uint16(np.int16((rank ^ previous) - 1) >> 14)
     steps = np.uint16((previous_steps + 1) & if_equal)
     return steps, np.uint16(previous + steps + ((level_count - previous) & if_equal))

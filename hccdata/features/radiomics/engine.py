@@ -34,6 +34,10 @@ def _extract(volume: Volume, region: Mask, params: Params, dimensions: int) -> M
     def keep(image: str, family: str, values: dict[str, float]) -> None:
         measured.update({f"{image}_{family}_{name}": values[name] for name in enabled[family]})
 
+    if params.setting.resampledPixelSpacing and not params.setting.interpolator:
+        measured.remarks.append(
+            "nothing is resampled, because interpolator is blank. Name one, or remove the key."
+        )
     if "shape" in enabled:
         keep("original", "shape", shape.features(silhouette))
     if "shape2D" in enabled and silhouette.inside.shape[params.setting.force2Ddimension] == 1:

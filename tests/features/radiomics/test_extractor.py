@@ -99,6 +99,7 @@ def test_a_mask_may_fill_the_image():
         ({"setting": {"binWidth": 300}}, "one or two grey levels .* about 6.2 would give 64"),
         ({"imageType": {"LoG": {"sigma": [30]}}}, "log-sigma-30-mm-3D is left out"),
         ({"imageType": {"LoG": {}}}, "it has no sigma"),
+        ({"setting": {"resampledPixelSpacing": [2, 2, 2], "interpolator": None}}, "nothing is resampled"),
         ({"featureClass": {"shape2D": None}}, "single slice"),
     ],
 )
@@ -132,3 +133,9 @@ for pixel_type in (np.uint8, np.int16, np.int32, np.float32, np.float64):
 assert signatures() == prepared, signatures() - prepared
 """
     subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, check=True)
+
+
+def test_an_empty_parameter_file_is_refused(tmp_path):
+    (tmp_path / "params.yaml").write_text("# cut short\n")
+    with pytest.raises(DefinitionError, match="is empty"):
+        extract(IMAGE, MASK, tmp_path / "params.yaml")
