@@ -19,8 +19,8 @@ Box = tuple[slice, ...]
 
 # File formats round origins and spacings differently, but never by a tenth of a voxel.
 ROUNDING_VOXELS = 0.1
-# A whole-body CT at half a millimetre has about a quarter of this.
-MAX_VOXELS = 2**31
+# A whole-body CT at half a millimetre has about this many.
+MAX_VOXELS = 2**30
 
 
 def check_size(size: tuple[int, ...]) -> None:

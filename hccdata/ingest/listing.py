@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import polars as pl
+
 from hccdata.errors import DataError, about, some_of
 from hccdata.ingest.dicom.attachment import attach
 from hccdata.ingest.dicom.phases import phase_of
-from hccdata.ingest.dicom.series import DicomVolume, Survey
+from hccdata.ingest.dicom.series import DicomVolume, Survey, survey
 from hccdata.ingest.entries import Entry, named_parts
 from hccdata.ingest.image_source import ImageSource
 from hccdata.ingest.manifests import ManifestRow
@@ -63,7 +65,15 @@ class Listing:
         ]
         return None
 
-    def add_folders(self, found: Survey) -> None:
+    def add_folders(self, headers: pl.DataFrame) -> None:
+        """After the manifests' rows: a series that one of them lists is read as it says, and only so."""
+        listed = list({entry.acquisition.get("series_uid") for entry in self.entries} - {None})
+        is_drawn_on_listed = pl.col("references").list.eval(pl.element().is_in(listed)).list.any()
+        advice = "a manifest lists its series. To use it, add it to that manifest as a mask."
+        headers = headers.with_columns(
+            skipped=pl.when(is_drawn_on_listed).then(pl.lit(advice)).otherwise("skipped")
+        )
+        found = survey(headers.remove(pl.col("SeriesInstanceUID").is_in(listed)))
         drawn, remarks = attach(found, self.cohort.segments)
         for volume in found.volumes:
             scan = self._scan(volume)

@@ -70,7 +70,7 @@ def _read(
     workspace: WorkspaceFolder, manifest: str, cohort: Cohort, ids: IdMap
 ) -> list[tuple[str, ManifestRow]]:
     path = workspace.resolve(manifest)
-    table = read_table(path, manifest)
+    table = read_table(path, manifest, key="patient_id")
     patient_ids = ids.patient_ids(table, "patient_id")
     table.refuse(table.column("image").is_null(), "image", "the cell is empty. Fill it, or remove the row.")
     blank = pl.Series([None] * table.cells.height, dtype=pl.String)

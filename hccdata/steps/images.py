@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from hccdata.digests import digest_of
+from hccdata.ingest.dicom.identity import named_by_folder, with_study_ids
 from hccdata.ingest.dicom.series import Survey, survey
 from hccdata.ingest.listing import Listing
 from hccdata.ingest.volumes import is_volume_file
@@ -20,6 +21,7 @@ from hccdata.steps.step import Step
 from hccdata.store.store import Draft
 from hccdata.store.tables.images import IMAGES, MASKS, NOTICES
 from hccdata.store.tables.provenance import FAILURES, SOURCES
+from hccdata.workspace.images import ImageSources
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Images(Step):
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         files, portable = ImageFiles(context, cohort), context.workspace.portable
         rows = [[portable(cell) for cell in vars(row).values()] for row in files.rows]
-        rules = files.cohort.model_dump(include={"dicom", "phases", "segments", "carry_masks"})
+        rules = files.cohort.model_dump(include=set(ImageSources.model_fields) - {"images"})
         return {
             "the manifests": digest_of(sorted(rows)),
             "the rules for DICOM": digest_of(HEADERS, INSPECTION, CARRIED, rules, files.ids.study_ids),
@@ -75,13 +77,18 @@ def _listing(context: Context, files: ImageFiles) -> Listing:
     for row in files.rows:
         listing.add_row(row, files.of_path, survey_of)
     if files.cohort.dicom:
-        # What a manifest lists is read as the manifest says, and only so.
-        volumes = {file for path, group in files.of_path.items() if is_volume_file(path) for file in group}
-        masks = {file for row in files.rows for path in row.paths[1:] for file in files.of_path[path]}
-        series = {entry.acquisition.get("series_uid") for entry in listing.entries} - {None}
-        found = headers_of(context, files, sorted(set(files.in_dicom_folders) - volumes - masks), files.ids)
-        listing.add_folders(survey(found.remove(pl.col("SeriesInstanceUID").is_in(list(series)))))
+        listing.add_folders(_folder_headers(context, files))
     return listing
+
+
+def _folder_headers(context: Context, files: ImageFiles) -> pl.DataFrame:
+    volumes = {file for path, group in files.of_path.items() if is_volume_file(path) for file in group}
+    masks = {file for row in files.rows for path in row.paths[1:] for file in files.of_path[path]}
+    unlisted = sorted(set(files.in_dicom_folders) - volumes - masks)
+    if files.cohort.patient_from == "tag":
+        return headers_of(context, files, unlisted, files.ids)
+    folders = list(map(context.workspace.resolve, files.cohort.dicom))
+    return with_study_ids(named_by_folder(headers_of(context, files, unlisted, None), folders), files.ids)
 
 
 def _tables(context: Context, cohort: str, files: ImageFiles, rows: ImageRows) -> dict[str, pl.DataFrame]:

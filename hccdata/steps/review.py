@@ -43,6 +43,10 @@ def export_masks(
     """Writes each mask, and each scan once. A file that is there already is left alone: it may hold corrections."""
     import SimpleITK as sitk
 
+    if sources := context.workspace.cohort(cohort).drawn_from:
+        raise DefinitionError(
+            f'The masks of "{cohort}" belong to {some_of(sources)}. Export and correct them there.'
+        )
     rows = [row for row in _masks(context, cohort) if not patients or row["patient_id"] in patients]
     if unknown := set(patients) - {row["patient_id"] for row in rows}:
         raise DataError(f'Cohort "{cohort}" has no mask of {some_of(sorted(unknown))}. See the view `masks`.')

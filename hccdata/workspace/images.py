@@ -1,5 +1,7 @@
 """The part of a cohort's file that says where its scans and masks are."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
@@ -31,6 +33,7 @@ class CarryMasks(Section):
 class ImageSources(Section):
     images: OneOrMore[Text] = []
     dicom: OneOrMore[Text] = []
+    patient_from: Literal["tag", "folder"] = "tag"
     phases: OneOrMore[PhaseRule] = []
     segments: SegmentNames = SegmentNames()
     carry_masks: CarryMasks | None = None

@@ -64,7 +64,7 @@ def test_doubts_are_named_without_failing_the_run(project, pacs):
     save(pacs / "gap", series[:3] + series[4:])
     finished = project.cli("run", "main")
     assert finished.status == 0
-    assert all(words in finished.out for words in ("pacs/gap",))
+    assert all(words in finished.out for words in ("pacs/gap", "Abdomen 5mm", "Topogram"))
     columns = "source, phase, date::varchar, manufacturer, scanner_model, kvp"
     assert project.rows(f"select {columns} from images order by 1") == [
         ("pacs/good", "portal", "2019-04-03", "ACME", "One", 120),
@@ -148,6 +148,30 @@ def test_a_lone_segment_is_measured_only_where_no_lesion_is_named(project, pacs)
     project.run()
     assert project.rows("select patient_id, lesion from masks") == [("P2", "HCC")]
     assert "none of a lesion" in project.one("select message from notices")
+
+
+def test_anonymous_files_are_not_merged_into_one_patient(project, pacs):
+    for folder in ("A1/ct", "A2"):
+        save(pacs / folder, slices(PatientID="Anonymous"))
+    project.write("hccdata.yaml", "max_failed_fraction: 1")
+    project.run()
+    assert project.one("select count(*) from failures where message like '%placeholder%'") == 2
+    project.write("cohorts/main.yaml", "dicom: pacs\npatient_from: folder")
+    project.run()
+    assert project.rows("select patient_id, source from images order by 1") == [
+        ("A1", "pacs/A1/ct"),
+        ("A2", "pacs/A2"),
+    ]
+
+
+def test_a_series_that_a_manifest_lists_is_not_read_again_from_its_folder(project, pacs):
+    series = slices()
+    save(pacs, [*series, seg(series, {"Mass": ball(2)}), *slices(PatientID="P2", SeriesNumber=7)])
+    manifest(project, "patient_id,image,series,mask\nP1,pacs,2,mask.nii.gz", "dicom: pacs")
+    project.run()
+    assert project.rows("select patient_id from images order by 1") == [("P1",), ("P2",)]
+    assert project.rows("select source from masks") == [("mask.nii.gz",)]
+    assert "add it to that manifest" in project.one("select message from notices")
 
 
 def test_a_segmentation_without_its_series_is_a_failure(project, pacs):

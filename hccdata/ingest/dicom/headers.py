@@ -173,6 +173,12 @@ def _segments(dataset: Dataset) -> list[Header]:
 
 def _references(dataset: Dataset) -> Iterator[str]:
     """The UIDs of the series, images and frames of reference that a segmentation was drawn on."""
-    for element in dataset.iterall():
-        if element.keyword.endswith(("SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")):
-            yield str(element.value)
+    from pydicom.datadict import keyword_for_tag
+
+    # `iterall` would also parse every contour's coordinates.
+    for keyword in map(keyword_for_tag, list(dataset.keys())):
+        if keyword.endswith("Sequence"):
+            for item in dataset.get(keyword) or ():
+                yield from _references(item)
+        elif keyword.endswith(("SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")):
+            yield str(dataset.get(keyword))

@@ -1,16 +1,34 @@
 """Decides whose a DICOM file is, before anything of it is stored."""
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
 import polars as pl
 
 from hccdata.ingest.id_map import IdMap
 
-NO_ID = "its Patient ID is blank. List its folder in a manifest, which names the patient."
+NO_ID = (
+    "its Patient ID is blank or a placeholder. Give each patient a folder and set `patient_from: folder`, "
+    "or list the series in a manifest."
+)
+# Anonymisers give these to everyone, so they would merge patients.
+_PLACEHOLDER = (
+    r"(?i)^(anon(ym(ous|i[sz]ed)?)?|unknown|none|null|removed|(patient)?\W?(id)?|no\W?id|0+|x+|\W+)$"
+)
+
+
+def named_by_folder(headers: pl.DataFrame, folders: Sequence[Path]) -> pl.DataFrame:
+    """Each file belongs to the patient that the first folder below one of `folders` is named after."""
+    roots = sorted((pl.escape_regex(f"{folder}{os.sep}") for folder in folders), key=len, reverse=True)
+    return headers.with_columns(PatientID=pl.col("file").str.extract(f"^(?:{'|'.join(roots)})([^/]+)/"))
 
 
 def with_study_ids(headers: pl.DataFrame, ids: IdMap | None) -> pl.DataFrame:
-    """Replaces hospital numbers. Without `ids` they are dropped, since a manifest names the patient."""
+    """Replaces hospital numbers. Without `ids` they are dropped, since something else names the patient."""
     if ids is None:
         return headers.with_columns(PatientID=pl.lit(None, pl.String))
+    headers = headers.with_columns(pl.when(~pl.col("PatientID").str.contains(_PLACEHOLDER)).then("PatientID"))
     study_ids = {written: ids.study_id(written) for written in headers["PatientID"].drop_nulls().unique()}
     written = pl.col("PatientID")
     study_id = written.replace_strict(study_ids, default=None, return_dtype=pl.String)

@@ -19,13 +19,15 @@ TELLING_TAGS = (
     "KVP",
     "SeriesDescription",
 )
+# Fewer slices in even steps may be chance, in a series whose numbers were shuffled.
+SHORTEST_SWEEP = 5
 
 
 def parts_of(slices: pl.DataFrame) -> list[pl.DataFrame]:
     """Each part has one slice per level, in order of height."""
     passes = _passes(slices)
     if passes == 1:
-        return _staggered_acquisitions(slices) or [slices]
+        return _staggered(slices) or [slices]
     for tag in TELLING_TAGS:
         if 1 < slices[tag].n_unique() <= passes:
             groups = _grouped(slices, tag)
@@ -44,12 +46,17 @@ def _grouped(slices: pl.DataFrame, tag: str) -> list[pl.DataFrame]:
     return slices.sort(by_value).partition_by(tag)
 
 
-def _staggered_acquisitions(slices: pl.DataFrame) -> list[pl.DataFrame] | None:
+def _staggered(slices: pl.DataFrame) -> list[pl.DataFrame] | None:
     """CT phases whose slices fall between each other's. In MR, that is one volume in several breath-holds."""
-    numbers = slices["AcquisitionNumber"]
-    count = numbers.n_unique()
-    alternate = count > 1 and numbers.rle().len() > 2 * count
-    return _grouped(slices, "AcquisitionNumber") if alternate and slices["Modality"][0] == "CT" else None
+    if slices["Modality"][0] != "CT":
+        return None
+    in_order = slices.sort("instance", "frame")
+    slices = in_order.with_columns(sweep=_sweeps(in_order["height"].to_numpy())).sort("height")
+    for tag in ("AcquisitionNumber", "sweep"):
+        counts = slices[tag].unique_counts()
+        if slices[tag].rle().len() > 2 * counts.len() and (counts >= SHORTEST_SWEEP).all():
+            return _grouped(slices, tag)
+    return None
 
 
 def _by_order(slices: pl.DataFrame, passes: int) -> list[pl.DataFrame]:

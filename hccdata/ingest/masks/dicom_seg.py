@@ -35,21 +35,21 @@ def segment_names(dataset: Dataset) -> dict[int, str]:
 
 def read_segment(dataset: Dataset, number: int, image: Grid) -> Mask:
     """On a grid of the file's own. Frames come in any order, and empty ones may be left out."""
+    from pydicom.pixels import iter_pixels
+
     frames = frame_attributes(dataset, _PER_FRAME)
-    check_size((dataset.Columns, dataset.Rows, len(frames)))
     if any(keyword not in frame for frame in frames for keyword in _PER_FRAME[1:4]):
         raise DataError("its frames do not say where they lie. Export it again, or as a label map.")
-    pixels = dataset.pixel_array.reshape(-1, dataset.Rows, dataset.Columns)
     own = [at for at, frame in enumerate(frames) if frame.get("ReferencedSegmentNumber", number) == number]
     if not own:
         raise DataError("the mask is empty. Check that the segmentation was saved.")
     grid, levels = _grid([frames[at] for at in own], (dataset.Columns, dataset.Rows), image)
     inside = np.zeros(grid.shape, bool)
-    for level, at in zip(levels, own, strict=True):
+    for level, pixels in zip(levels, iter_pixels(dataset, indices=own), strict=True):
         if dataset.SegmentationType == "LABELMAP":
-            inside[level] |= pixels[at] == number
+            inside[level] |= pixels == number
         else:
-            inside[level] |= pixels[at] >= (dataset.get("MaximumFractionalValue") or 1) / 2
+            inside[level] |= pixels >= (dataset.get("MaximumFractionalValue") or 1) / 2
     return Mask.of(inside, grid)
 
 

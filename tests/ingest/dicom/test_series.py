@@ -148,11 +148,14 @@ def test_repeated_positions_split_by_order_alone(tmp_path, order):
 
 
 @pytest.mark.parametrize(("modality", "depths"), [("CT", [10, 10]), ("MR", [20])])
-def test_acquisitions_between_each_others_slices_are_phases_in_ct_only(tmp_path, modality, depths):
+@pytest.mark.parametrize("acquisition", [1, 2])
+def test_acquisitions_between_each_others_slices_are_phases_in_ct_only(
+    tmp_path, modality, depths, acquisition
+):
     between = replace(GRID, origin=(*GRID.origin[:2], GRID.origin[2] + 1))
     first, second = two_phases(
         {"AcquisitionNumber": 1, "Modality": modality},
-        {"AcquisitionNumber": 2, "Modality": modality, "grid": between},
+        {"AcquisitionNumber": acquisition, "Modality": modality, "grid": between},
     )
     save(tmp_path, first + second)
     assert [len(volume.source.files) for volume in surveyed(tmp_path).volumes] == depths

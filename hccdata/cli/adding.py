@@ -1,0 +1,55 @@
+"""Saves the draft of a new cohort, and says what to check in it."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from hccdata.cli import output
+from hccdata.errors import DefinitionError
+from hccdata.ingest.drafting.cohort import draft_cohort
+from hccdata.spreadsheets import inert_csv
+from hccdata.steps.context import Context
+
+MOST_DOUBTS = 50
+
+
+def add_cohort(context: Context, name: str, given: Sequence[Path]) -> None:
+    workspace = context.workspace
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
+        raise DefinitionError(f'"{name}" cannot name a cohort. Use only a-z, A-Z, 0-9, _ and -.')
+    definition, manifest = workspace.root / f"cohorts/{name}.yaml", workspace.root / f"manifests/{name}.csv"
+    twins = [one for one in workspace.names("cohorts") if _folded(one) == _folded(name)]
+    if twins:
+        raise DefinitionError(
+            f"{workspace.label('cohorts', twins[0])} exists. Edit it, or choose another name."
+        )
+    with closing(context):
+        draft = draft_cohort(workspace, [_found(context, path) for path in given], manifest, context.executor)
+    if draft.manifest is not None:
+        if manifest.exists():
+            raise DefinitionError(
+                f"{workspace.portable(manifest)} exists. Remove it, or choose another name."
+            )
+        manifest.parent.mkdir(exist_ok=True)
+        manifest.write_text(inert_csv(draft.manifest), "utf-8")
+    definition.parent.mkdir(exist_ok=True)
+    definition.write_text(draft.text, "utf-8")
+    print(f"Drafted {workspace.portable(definition)}. Check it, then: hccdata run {name}")
+    if draft.doubts:
+        print(f"\n{output.table(['to check'], [[doubt] for doubt in draft.doubts[:MOST_DOUBTS]])}")
+    if len(draft.doubts) > MOST_DOUBTS:
+        print(f"and {len(draft.doubts) - MOST_DOUBTS} more.")
+
+
+def _found(context: Context, path: Path) -> Path:
+    """As the shell sees it, or as a cohort's file would."""
+    for candidate in (Path(os.path.normpath(path.absolute())), context.workspace.resolve(str(path))):
+        if candidate.exists():
+            return candidate
+    raise DefinitionError(f"{path}: there is no such file or folder.")
+
+
+def _folded(name: str) -> str:
+    return name.lower().replace("-", "_")
