@@ -45,7 +45,7 @@ def wall_seconds(root: Path, program: str, *arguments: str) -> float:
     started = time.perf_counter()
     command = [str(Path(sys.executable).with_name(program)), *arguments]
     one_thread = dict.fromkeys(["OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"], "1")
-    subprocess.run(command, cwd=root, env=os.environ | one_thread, check=True, capture_output=True)
+    subprocess.run(command, cwd=root, env=os.environ | one_thread, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started
 
 
