@@ -39,7 +39,7 @@ def compare(name: str, scans: Sequence[Workload], repeats: int, peer_repeats: in
         return lambda: [measure(scan.image, mask) for scan in scans for mask in scan.masks]
 
     plain, cropped = scans[0].params, workloads.with_precrop(scans[0].params)
-    theirs = seconds(of_all(RadiomicsFeatureExtractor(cropped, additionalInfo=False).execute), peer_repeats)
+    theirs = seconds(of_all(RadiomicsFeatureExtractor(cropped).execute), peer_repeats)
     for params, variant in ((cropped, "with"), (plain, "without")):
         ours = seconds(of_all(lambda image, mask: extract(image, mask, params)), repeats)  # noqa: B023
         report(f"Radiomics, {name}, {variant} preCrop", ours, "pyradiomics with preCrop", theirs)

@@ -55,7 +55,7 @@ def main(patients: int = 200) -> None:
         write_cohort(root, patients)
         ours = wall_seconds(root, "hccdata", "-w", ".", "run", "main")
         options = f"batch.csv --param params.json --jobs {joblib.cpu_count()} --format csv --out theirs.csv"
-        theirs = wall_seconds(root, "pyradiomics", *options.split(), "--setting", "additionalInfo:False")
+        theirs = wall_seconds(root, "pyradiomics", *options.split())
         stored = hccdata.open(root).sql("select * from features.tumor order by patient_id")
         written = pl.read_csv(root / "theirs.csv").sort("patient_id").select("^(original|wavelet).*$")
         np.testing.assert_allclose(stored[written.columns], written, 1e-6, 1e-12)

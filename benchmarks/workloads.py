@@ -94,4 +94,5 @@ def sarcoma() -> list[Workload]:
 
 
 def with_precrop(params: dict[str, Any]) -> dict[str, Any]:
-    return params | {"setting": params["setting"] | {"preCrop": True}}
+    """pyradiomics at its fastest: cropping first, and without diagnostic columns."""
+    return params | {"setting": params["setting"] | {"preCrop": True, "additionalInfo": False}}
