@@ -17,7 +17,7 @@ def build(workspace: WorkspaceFolder) -> dg.Definitions:
     scoring = [
         dg.define_asset_job(
             dagster_names.scoring_job(study),
-            selection=[asset_key(step) for step in (*graph.INGEST, Scoring(study))],
+            selection=[asset_key(step) for step in (*graph.ingest_steps(workspace), Scoring(study))],
             description=f"Scores any cohort with the current models of {study}, and trains nothing.",
             tags={dagster_names.SCORE_TAG: "true"},
         )

@@ -43,7 +43,10 @@ def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | N
     workspace.cohort(cohort)
     context, scoring = Context(workspace), Scoring(study, on_request=True, model_id=model_id)
     models = [model.id for model in scoring.models(context)]
-    steps = [*graph.INGEST, scoring]
+    ingest = graph.ingest_steps(workspace)
+    for source in graph.source_cohorts(workspace, cohort):
+        summary.report_steps(context, launch(context, dagster_names.MAIN_JOB, source, ingest), ingest)
+    steps = [*ingest, scoring]
     tags = {dagster_names.MODEL_TAG: model_id} if model_id else None
     launched = launch(context, dagster_names.scoring_job(study), cohort, steps, tags)
     status = summary.report_steps(context, launched, steps)

@@ -7,7 +7,6 @@ from hccdata.errors import DefinitionError, some_of, suggestion
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
-from hccdata.steps.images import Images
 from hccdata.steps.imported import Imported, imported_steps
 from hccdata.steps.patients import Patients, file_steps
 from hccdata.steps.scoring import Scoring
@@ -16,8 +15,6 @@ from hccdata.steps.training import Training
 from hccdata.steps.training_sets import TrainingSet
 from hccdata.store.schema import Attempt
 from hccdata.workspace.folder import WorkspaceFolder
-
-INGEST: tuple[Step, ...] = (Clinical(), Images(), Patients())
 
 
 @dataclass(frozen=True)

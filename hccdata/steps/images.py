@@ -17,7 +17,7 @@ from hccdata.steps.dicom_headers import HEADERS, headers_of
 from hccdata.steps.image_files import ImageFiles
 from hccdata.steps.image_rows import CARRIED, INSPECTION, ImageRows
 from hccdata.steps.image_sources import columns_of
-from hccdata.steps.step import Step
+from hccdata.steps.ingest import Ingest
 from hccdata.store.store import Draft
 from hccdata.store.tables.images import IMAGES, MASKS, NOTICES
 from hccdata.store.tables.provenance import FAILURES, SOURCES
@@ -25,18 +25,17 @@ from hccdata.workspace.images import ImageSources
 
 
 @dataclass(frozen=True)
-class Images(Step):
+class Images(Ingest):
     """One row per scan in the cohort's manifests and DICOM folders. Masks are matched in physical space."""
 
     name: str = "images"
-    stage = "ingest"
     table = IMAGES
     fans_out = True
 
-    def why_not(self, context: Context, cohort: str) -> str | None:
+    def lacks_files(self, context: Context, cohort: str) -> str | None:
         return None if context.workspace.cohort(cohort).has_images else "the cohort has no images"
 
-    def inputs(self, context: Context, cohort: str) -> dict[str, str]:
+    def file_inputs(self, context: Context, cohort: str) -> dict[str, str]:
         files, portable = ImageFiles(context, cohort), context.workspace.portable
         rows = [[portable(cell) for cell in vars(row).values()] for row in files.rows]
         rules = files.cohort.model_dump(include=set(ImageSources.model_fields) - {"images"})
@@ -46,7 +45,7 @@ class Images(Step):
             "scans or masks": digest_of(files.digests),
         }
 
-    def build(self, context: Context, cohort: str) -> Draft:
+    def read_files(self, context: Context, cohort: str) -> Draft:
         files = ImageFiles(context, cohort)
         listing = _listing(context, files)
         rows = ImageRows(context, files, listing)

@@ -10,11 +10,10 @@ import polars as pl
 
 from hccdata.digests import digest_of
 from hccdata.errors import DataError, DefinitionError, HccdataError, suggestion
-from hccdata.steps.clinical import Clinical
+from hccdata.steps.as_trained import as_trained
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features, chosen_masks
-from hccdata.steps.images import Images
-from hccdata.steps.patients import Patients
+from hccdata.steps.patients import Patients, file_steps
 from hccdata.steps.recipe import Recipe
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
@@ -57,7 +56,8 @@ class Scoring(Step):
         """Scores that were asked for earlier stay."""
 
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
-        ingested = {step.key: context.upstream(step, cohort) for step in (Clinical(), Images(), Patients())}
+        steps = [*file_steps(context.workspace), Patients()]
+        ingested = {step.key: context.upstream(step, cohort) for step in steps}
         study = context.workspace.study(self.name)
         return {
             Training(self.name).key: " ".join(model.id for model in self.models(context)),
@@ -120,9 +120,9 @@ class Scoring(Step):
         snapshots = {
             name: self._features(context, cohort, name, one) for name, one in record.features.items()
         }
-        return study_tables(context, cohort, self.name, study, snapshots, needs_outcome=False), list(
-            snapshots.values()
-        )
+        tables = study_tables(context, cohort, self.name, study, snapshots, needs_outcome=False)
+        tables[ROWS] = as_trained(context.store, cohort, tables[ROWS], snapshots, record)
+        return tables, list(snapshots.values())
 
     def _features(self, context: Context, cohort: str, name: str, recorded: RecordedFeatures) -> Snapshot:
         """The cohort's snapshot of the model's own feature version. `features.NAME` moves only to the defined one."""

@@ -9,6 +9,7 @@ from hccdata.models.twins import feature_marks
 from hccdata.steps import feature_sets
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
+from hccdata.steps.derived import own_id
 from hccdata.steps.images import Images
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.provenance import SOURCES
@@ -49,7 +50,10 @@ def marks(context: Context, cohort: str, rows: pl.DataFrame, measurements: list[
         scans = context.store.read(images, IMAGES.name)
         found.append(scans.select("patient_id", mark="digest", evidence=pl.lit("an identical scan")))
     if clinical := context.current(Clinical(), cohort):
-        files, mark = context.store.read(clinical, SOURCES.name), pl.col("digest") + pl.col("patient_id")
+        files = context.store.read(clinical, SOURCES.name)
+        mark = pl.col("digest") + own_id(
+            pl.col("patient_id"), bool(context.workspace.cohort(cohort).drawn_from)
+        )
         found.append(files.select("patient_id", mark=mark, evidence=pl.lit("the same id in the same table")))
     none = pl.DataFrame(schema=dict.fromkeys(("patient_id", "mark", "evidence"), pl.String))
     return pl.concat([none, *found]).join(rows["patient_id",], "patient_id", "semi")

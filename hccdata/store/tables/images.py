@@ -70,10 +70,10 @@ MASKS = Table(
 )
 NOTICES = Table(
     "notices",
-    "One row per file or series that was passed over or is in doubt. What was refused is in `failures`.",
+    "One row per file, series or value that was passed over or is in doubt. What was refused is in `failures`.",
     PATIENT
     | {
-        "kind": (TEXT, "skipped, duplicate, unknown phase, unused segment or doubtful mask"),
+        "kind": (TEXT, "skipped, duplicate, unknown phase, doubtful mask, unit, implausible, bound, gap..."),
         "source": SOURCE["source"],
         "message": (TEXT, "What was found, and what can be done"),
     },
