@@ -3,6 +3,7 @@
 import dagster as dg
 
 from hccdata.steps import dagster_names, graph
+from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata_assets.cohorts import cohort_sensor
@@ -17,7 +18,9 @@ def build(workspace: WorkspaceFolder) -> dg.Definitions:
     scoring = [
         dg.define_asset_job(
             dagster_names.scoring_job(study),
-            selection=[asset_key(step) for step in (*graph.ingest_steps(workspace), Scoring(study))],
+            selection=[
+                asset_key(step) for step in (*graph.ingest_steps(workspace), Scoring(study), Report(study))
+            ],
             description=f"Scores any cohort with the current models of {study}, and trains nothing.",
             tags={dagster_names.SCORE_TAG: "true"},
         )

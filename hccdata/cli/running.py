@@ -10,6 +10,7 @@ from hccdata.steps import dagster_names, graph
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.recipe import Recipe
+from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.training import Training
 from hccdata.store.query import Queries
@@ -46,7 +47,7 @@ def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | N
     ingest = graph.ingest_steps(workspace)
     for source in graph.source_cohorts(workspace, cohort):
         summary.report_steps(context, launch(context, dagster_names.MAIN_JOB, source, ingest), ingest)
-    steps = [*ingest, scoring]
+    steps = [*ingest, scoring, Report(study)]
     tags = {dagster_names.MODEL_TAG: model_id} if model_id else None
     launched = launch(context, dagster_names.scoring_job(study), cohort, steps, tags)
     status = summary.report_steps(context, launched, steps)

@@ -6,6 +6,7 @@ from hccdata.cli import output
 from hccdata.cli.launch import Launched
 from hccdata.errors import some_of
 from hccdata.steps.context import Context
+from hccdata.steps.reports import Report
 from hccdata.steps.step import Step
 from hccdata.store.query import Queries
 from hccdata.workspace.durations import describe
@@ -74,6 +75,9 @@ def report_results(
     for study, reason, patients in queries.frame(left_out, [cohort, list(studies)]).iter_rows():
         print(f"Left out of {study} with {reason} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
     _report_metrics(queries, cohort, studies, model_id)
+    for report in (Report(study) for study in studies):
+        if context.current(report, cohort):
+            print(f"Report: {report.folder(context, cohort) / 'index.html'}")
     if context.workspace.cohort(cohort).synthetic:
         print(SYNTHETIC)
 
@@ -81,7 +85,7 @@ def report_results(
 def _report_notices(queries: Queries, cohort: str) -> None:
     notices = queries.frame(
         "select kind, source, message, list(distinct patient_id order by patient_id) filter (patient_id is not null) "
-        "from notices where cohort = ? group by all order by kind = 'skipped', kind, source, message",
+        "from notices where cohort = ? group by kind, source, message order by kind = 'skipped', kind, source, message",
         [cohort],
     )
     if notices.height:
@@ -109,29 +113,12 @@ def _report_metrics(queries: Queries, cohort: str, studies: Sequence[str], model
         "and metric in ('auc', 'c_index') and coalesce(model_id = ?::varchar, models.is_current) order by all",
         [cohort, list(studies), model_id],
     )
-    rows = [
-        [
-            study,
-            learner,
-            horizon and describe(horizon),
-            estimate,
-            metric,
-            f"{value:.3f}",
-            f"{low:.3f} to {high:.3f}",
-            *counts,
-        ]
-        for study, learner, horizon, estimate, metric, value, low, high, *counts in metrics.iter_rows()
-    ]
+    columns = ["study", "learner", "horizon", "estimate", "metric", "value", "95% interval", "n", "events"]
+    rows = []
+    for study, learner, horizon, estimate, metric, value, low, high, *counts in metrics.iter_rows():
+        kind = f"{estimate} (optimistic)" if estimate in ("paper_order", "as_candidate") else estimate
+        limits = None if low is None else f"{low:.3f} to {high:.3f}"
+        rows.append([study, learner, horizon and describe(horizon), kind, metric, f"{value:.3f}", limits, *counts])
     if rows:
-        columns = [
-            "study",
-            "learner",
-            "horizon",
-            "estimate",
-            "metric",
-            "value",
-            "95% interval",
-            "n",
-            "events",
-        ]
-        print(f"\n{output.table(columns, rows)}")
+        print(f"
+{output.table(columns, rows)}")

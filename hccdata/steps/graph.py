@@ -9,6 +9,7 @@ from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.imported import Imported, imported_steps
 from hccdata.steps.patients import Patients, file_steps
+from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
@@ -56,7 +57,7 @@ def all_steps(workspace: WorkspaceFolder) -> list[Step]:
     return [
         *ingest_steps(workspace),
         *map(Features, features),
-        *(kind(name) for kind in (TrainingSet, Training, Scoring) for name in studies),
+        *(kind(name) for kind in (TrainingSet, Training, Scoring, Report) for name in studies),
     ]
 
 
@@ -83,8 +84,7 @@ def plan(
                 f"List the cohort under `external:`, or use `hccdata score {name} {cohort}`."
             )
         wanted.setdefault(train_on, []).append(Training(name))
-        if cohort != train_on:
-            own.append(Scoring(name))
+        own.append(Report(name))
     wanted[cohort] = wanted.pop(cohort, []) + own
     runs = []
     for name in dict.fromkeys(one for last in wanted for one in (*source_cohorts(workspace, last), last)):

@@ -16,8 +16,9 @@ from hccdata.steps.step import Result, Step
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import TrainingSet
 from hccdata.store.files import atomically
-from hccdata.store.schema import Snapshot
+from hccdata.store.schema import Model, Snapshot
 from hccdata.store.store import Draft, Store
+from hccdata.store.tables.models import PREDICTIONS
 from hccdata.workspace.folder import WorkspaceFolder
 
 REPORT_VERSION = 1
@@ -34,10 +35,15 @@ class Report(Step):
         return [Training(self.name), Scoring(self.name)]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
-        study = context.workspace.study(self.name)
-        if cohort in (study.train_on, *study.external) or context.current(Scoring(self.name), cohort):
+        if cohort == context.workspace.study(self.name).train_on:
             return None
-        return "the study has neither trained on the cohort nor scored it"
+        if scored := context.current(Scoring(self.name), cohort):
+            current = [
+                model.id for model in context.store.catalog.rows(Model, study=self.name, is_current=True)
+            ]
+            if context.store.read(scored, PREDICTIONS.name)["model_id"].is_in(current).any():
+                return None
+        return "the study's current models have not scored the cohort"
 
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         study = context.workspace.study(self.name)
