@@ -118,7 +118,8 @@ def _report_metrics(queries: Queries, cohort: str, studies: Sequence[str], model
     for study, learner, horizon, estimate, metric, value, low, high, *counts in metrics.iter_rows():
         kind = f"{estimate} (optimistic)" if estimate in ("paper_order", "as_candidate") else estimate
         limits = None if low is None else f"{low:.3f} to {high:.3f}"
-        rows.append([study, learner, horizon and describe(horizon), kind, metric, f"{value:.3f}", limits, *counts])
+        rows.append(
+            [study, learner, horizon and describe(horizon), kind, metric, f"{value:.3f}", limits, *counts]
+        )
     if rows:
-        print(f"
-{output.table(columns, rows)}")
+        print(f"\n{output.table(columns, rows)}")
