@@ -67,9 +67,8 @@ def likely_outcomes(source: Source, columns: list[str]) -> Iterator[tuple[str, d
 
 
 def _is_status(source: Source, column: str) -> bool:
-    return 0 < plain(source.text(column)).drop_nulls().n_unique() <= 3 and not holds_dates(
-        source.text(column)
-    )
+    values = plain(source.text(column)).drop_nulls()
+    return 0 < values.n_unique() <= 3 and not values.str.contains(r"\d\d|\d[.,]\d|^[3-9]$").any()
 
 
 def _holds_numbers(source: Source, column: str) -> bool:

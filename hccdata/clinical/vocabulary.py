@@ -33,7 +33,7 @@ class Measure(Term):
 
     @cached_property
     def factors(self) -> dict[str, float]:
-        return {unit_key(unit): factor for unit, factor in self.units.items()}
+        return {unit_key(unit): float(factor) for unit, factor in self.units.items()}
 
 
 def _enzyme(name: str, description: str, synonyms: str) -> Measure:

@@ -42,10 +42,10 @@ def header_position(head: list[list[str]], key: str | None) -> int | None:
         return max(naming, key=lambda position: (position in plain, fill[position]), default=None)
     if not plain:
         return None
-    usual = sorted(fill[position] for position in plain)[len(plain) // 2]
-    first = next(position for position in plain if fill[position] >= _HEADER_FILL * usual)
+    fullest = max(fill[position] for position in plain)
+    first = next(position for position in plain if fill[position] >= _HEADER_FILL * fullest)
     # A header may itself start with "#", as the name of a running number.
-    return first - 1 if first and fill[first - 1] >= usual and _has_number(head[first]) else first
+    return first - 1 if first and fill[first - 1] >= fullest and _has_number(head[first]) else first
 
 
 def records_below(sheet: Sheet, position: int, header: list[str]) -> tuple[pl.DataFrame, pl.Series]:
