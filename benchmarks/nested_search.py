@@ -1,6 +1,7 @@
 """A nested search against the same one in scikit-learn, on the same outer folds and one thread each."""
 
 import warnings
+from time import process_time
 
 import numpy as np
 import polars as pl
@@ -14,21 +15,26 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.study_rows import simulated, study_of
-from benchmarks.timing import report, seconds
+from benchmarks.timing import report
 from hccdata.models import lasso
 from hccdata.models.learners.boosting import BINS
 from hccdata.models.training_set import features_of
 from hccdata.models.validation import train
 from hccdata.parallel.executor import Inline
 
-SEEDS = 8
+SEEDS = 4
 PENALTIES = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
-RATES, DEPTHS = [0.01, 0.03, 0.1], [1, 2, 4]
+TREES, RATES, DEPTHS = [50, 100, 200], [0.03, 0.1], [2, 4]
 
 
 def ours(rows: pl.DataFrame, learner: str) -> pl.DataFrame:
-    grid = {"logistic": {"penalty": PENALTIES}, "lightgbm": {"learning_rate": RATES, "depth": DEPTHS}}
-    study = study_of(learners=learner, parameters={learner: grid[learner]}, validation={"repeats": 1})
+    grid = {
+        "logistic": {"penalty": PENALTIES},
+        "lightgbm": {"trees": TREES, "learning_rate": RATES, "depth": DEPTHS},
+    }
+    study = study_of(
+        learners=learner, parameters={learner: grid[learner]}, validation={"repeats": 1}, clip_percent=0
+    )
     return train(rows, study, Inline())[0].predictions.sort("patient_id")
 
 
@@ -44,7 +50,7 @@ def theirs(rows: pl.DataFrame, learner: str, fold: np.ndarray) -> np.ndarray:
             subsample=0.8, subsample_freq=1, colsample_bytree=0.5, min_child_samples=5, reg_lambda=1,
             max_bin=BINS, n_jobs=1, verbosity=-1,
         )  # fmt: skip
-        grid = {"learn__learning_rate": RATES, "learn__max_depth": DEPTHS}
+        grid = {"learn__n_estimators": TREES, "learn__learning_rate": RATES, "learn__max_depth": DEPTHS}
     select = SelectFromModel(
         LassoCV(alphas=lasso.PENALTIES, eps=lasso.SMALLEST_PENALTY, tol=1e-3), threshold=1e-10
     )
@@ -57,23 +63,29 @@ def theirs(rows: pl.DataFrame, learner: str, fold: np.ndarray) -> np.ndarray:
         ]
 
 
-def compare(learner: str) -> None:
-    tables = [simulated(seed, 200, 788, effect=1.0) for seed in range(SEEDS)]
-    folds = [ours(rows, learner) for rows in tables]
-    aucs = [
-        [
-            roc_auc_score(rows["event"], risk)
-            for risk in (own["risk"], theirs(rows, learner, own["fold"].to_numpy()))
-        ]
-        for rows, own in zip(tables, folds, strict=True)
-    ]
-    report(
-        f"Nested search, {learner}, 200 x 788",
-        seconds(lambda: ours(tables[0], learner), 1),
-        "scikit-learn",
-        seconds(lambda: theirs(tables[0], learner, folds[0]["fold"].to_numpy()), 1),
+def like_radiomics(seed: int) -> pl.DataFrame:
+    """200 patients and 788 features, most of which repeat one of 40 underlying ones with some noise."""
+    rows, random = simulated(seed, 200, 788, effect=1.0), np.random.default_rng(seed)
+    underlying = random.integers(40, size=788)
+    return rows.with_columns(
+        pl.col(f"wide.f{number}") * 0.44 + pl.col(f"wide.f{underlying[number]}") * 0.9
+        for number in range(40, 788)
     )
-    print("  mean AUC over {} data sets: {:.3f}; scikit-learn: {:.3f}".format(SEEDS, *np.mean(aucs, axis=0)))
+
+
+def compare(learner: str) -> None:
+    ours(like_radiomics(0), learner)
+    times, aucs = [], []
+    for rows in map(like_radiomics, range(SEEDS)):
+        started = process_time()
+        own = ours(rows, learner)
+        between = process_time()
+        risks = own["risk"], theirs(rows, learner, own["fold"].to_numpy())
+        times.append([between - started, process_time() - between])
+        aucs.append([roc_auc_score(rows["event"], risk) for risk in risks])
+    (our_time, their_time), (our_auc, their_auc) = np.mean(times, axis=0), np.mean(aucs, axis=0)
+    report(f"Nested search, {learner}, CPU time", our_time, "scikit-learn", their_time)
+    print(f"  mean AUC over {SEEDS} data sets: {our_auc:.3f}; scikit-learn: {their_auc:.3f}", flush=True)
 
 
 def main() -> None:

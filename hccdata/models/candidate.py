@@ -11,6 +11,7 @@ from hccdata.models.evaluation import discrimination
 from hccdata.models.fold import Fold
 from hccdata.models.learners.learner import Learner
 from hccdata.models.pipeline import Pipeline
+from hccdata.models.predictors import Classifier
 from hccdata.models.recalibration import Calibrator, fit_calibrators, recalibrated
 from hccdata.models.representations import Representation
 from hccdata.models.search import Space, best_learner, mean_score
@@ -91,5 +92,15 @@ class Fitting:
         if (learner, index) not in self._risks:
             inner, left_out = self._fold.inner[index]
             matrix = inner.matrix(self._representation, self._fold.sample, left_out)
-            self._risks[learner, index] = inner.fit(self._representation, learner).risks(matrix)
+            counts = self._space.tree_counts(learner)
+            shorter = {learner.model_copy(update={"trees": count}): count for count in counts}
+            predictor = inner.fit(
+                self._representation, max(shorter, key=shorter.__getitem__, default=learner)
+            )
+            if shorter and isinstance(predictor, Classifier):
+                self._risks |= {
+                    (one, index): predictor.first(count).risks(matrix) for one, count in shorter.items()
+                }
+            else:
+                self._risks[learner, index] = predictor.risks(matrix)
         return self._risks[learner, index]

@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from hccdata.models.learners.learner import Learner
 from hccdata.models.plain import Floats, Plain
 from hccdata.models.scaling import filled
-from hccdata.models.scorers import Linear, Scorer, SurvivalForest
+from hccdata.models.scorers import BoostedTrees, Linear, Scorer, SurvivalForest
 from hccdata.models.target import Target
 from hccdata.stats.cox import baseline_hazard
 
@@ -28,6 +28,11 @@ class Classifier(Plain):
     def risks(self, matrix: np.ndarray) -> np.ndarray:
         matrix = matrix if self.takes_gaps else filled(matrix)
         return as_shares(expit(np.column_stack([scorer.score(matrix) for scorer in self.scorers])))
+
+    def first(self, trees: int) -> Classifier:
+        """What boosting would have given had it stopped there."""
+        scorers = [one.first(trees) if isinstance(one, BoostedTrees) else one for one in self.scorers]
+        return self.model_copy(update={"scorers": scorers})
 
     def event_probabilities(self, matrix: np.ndarray, times: list[float]) -> np.ndarray:
         return np.empty((len(matrix), 0))

@@ -74,6 +74,9 @@ class BoostedTrees(Plain):
             joined[side] = joined[side] + roots.repeat(sizes)
         return cls(intercept=intercept, roots=roots, **joined)
 
+    def first(self, trees: int) -> BoostedTrees:
+        return self.model_copy(update={"roots": self.roots[:trees]})
+
     def score(self, matrix: np.ndarray) -> np.ndarray:
         parts = np.array_split(matrix, len(matrix) * len(self.roots) // NODES_AT_ONCE + 1)
         return np.concatenate([self._sum_of_leaves(part) for part in parts]) + self.intercept

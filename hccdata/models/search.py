@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hccdata.models.learners.boosting import Boosting
 from hccdata.models.learners.learner import Learner
 from hccdata.models.learners.registry import LEARNERS
 from hccdata.workspace import yaml_file
@@ -46,6 +47,11 @@ class Space:
     @property
     def is_single(self) -> bool:
         return all(isinstance(given, list) and len(given) == 1 for given in self.choices.values())
+
+    def tree_counts(self, learner: Learner) -> list[int]:
+        """The listed numbers of trees, where the fit with the most of them contains the others."""
+        counts = self.choices.get("trees")
+        return sorted(map(int, counts)) if isinstance(learner, Boosting) and isinstance(counts, list) else []
 
     def grid(self) -> list[Learner]:
         axes = [

@@ -94,6 +94,22 @@ def test_stored_trees_score_as_their_library_does(name):
     assert learner.export(grown).score(matrix) == pytest.approx(native_scores(name, grown, matrix), abs=1e-5)
 
 
+@pytest.mark.parametrize("name", ["gbdt", "lightgbm", "xgboost", "catboost"])
+def test_the_first_trees_of_a_long_fit_are_the_short_fit(name):
+    rows = simulated(0, 80, 6, effect=1.0)
+    matrix, target = features_of(rows).to_numpy(), Target.of(rows)
+    short, long = (LEARNERS[name](trees=trees).fit(matrix, target, 0) for trees in (10, 30))
+    assert long.first(10).score(matrix) == pytest.approx(short.score(matrix))
+
+
+@pytest.mark.parametrize("name", ["gbdt", "lightgbm", "xgboost", "catboost"])
+def test_rows_too_few_to_split_get_the_prevalence(name):
+    matrix, target = np.arange(4.0)[:, None], Target(np.array([False, True, False, False]), np.zeros(4, bool))
+    assert expit(LEARNERS[name](trees=2).fit(matrix, target, 0).score(matrix)) == pytest.approx(
+        [0.25] * 4, abs=0.06
+    )
+
+
 def test_a_stored_kernel_scores_as_scikit_learn_does():
     rows = simulated(0, 80, 4, effect=1.0)
     matrix, target = features_of(rows).to_numpy(), Target.of(rows)

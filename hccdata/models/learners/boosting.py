@@ -1,6 +1,7 @@
 """Four libraries' gradient boosting, under one set of parameters."""
 
 import json
+import re
 from abc import abstractmethod
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -91,27 +92,33 @@ class LightGbm(Boosting):
         return lightgbm.train(settings, rows, self.trees, keep_training_booster=True)
 
     def export(self, grown: Any) -> BoostedTrees:
-        def nodes(text: str) -> Nodes:
-            fields = dict(line.split("=") for line in text.splitlines()[1:] if line)
-            feature, kind, left, right = (
-                [int(word) for word in fields[name].split()]
-                for name in ("split_feature", "decision_type", "left_child", "right_child")
-            )
-            cuts, leaves = (
-                [float(word) for word in fields[name].split()] for name in ("threshold", "leaf_value")
-            )
-            # Leaves are numbered apart, from -1 down. A column that had no gaps treats one as 0.
-            left, right = (
-                [child if child >= 0 else len(cuts) + ~child for child in side] for side in (left, right)
-            )
-            gap_goes_left = [
-                bool(bits & 2) if bits & 8 else cut >= 0 for bits, cut in zip(kind, cuts, strict=True)
-            ]
-            none = [LEAF] * len(leaves)
-            return Nodes(feature + none, cuts + leaves, left + none, right + none, gap_goes_left + none)
+        """All trees are read at once: one by one, reading them takes as long as growing them."""
+        text = grown.model_to_string()
 
-        trees = grown.model_to_string().split("end of trees")[0].split("\nTree=")[1:]
-        return BoostedTrees.of(map(nodes, trees), 0.0)
+        def field(name: str, kind: type = int) -> np.ndarray:
+            return np.array(" ".join(re.findall(f"\n{name}=(.*)", text)).split(), kind)
+
+        leaves, cuts, rule = field("num_leaves"), field("threshold", float), field("decision_type")
+        # The splits of all trees come first, then their leaves, which a tree numbers from -1 down.
+        first_split, first_leaf = (leaves - 1).cumsum() - (leaves - 1), len(cuts) + leaves.cumsum() - leaves
+        tree = np.arange(len(leaves)).repeat(leaves - 1)
+
+        def of_splits(values: np.ndarray) -> np.ndarray:
+            return np.append(values, np.full(leaves.sum(), LEAF))
+
+        def children(child: np.ndarray) -> np.ndarray:
+            return of_splits(np.where(child >= 0, first_split[tree] + child, first_leaf[tree] + ~child))
+
+        return BoostedTrees(
+            intercept=0.0,
+            roots=np.where(leaves > 1, first_split, first_leaf),
+            feature=of_splits(field("split_feature")),
+            value=np.append(cuts, field("leaf_value", float)),
+            left=children(field("left_child")),
+            right=children(field("right_child")),
+            # A column that had no gaps treats one as 0.
+            gap_goes_left=of_splits(np.where(rule & 8, rule & 2 > 0, cuts >= 0)),
+        )
 
 
 class XgBoost(Boosting):
