@@ -12,7 +12,9 @@ MOST_CODES = 4
 
 
 def is_categorical(values: pl.Series) -> bool:
-    return not values.dtype.is_numeric() or values.drop_nulls().n_unique() <= MOST_CODES
+    return not values.dtype.is_numeric() or values.drop_nulls().n_unique() <= min(
+        MOST_CODES, values.count() - 1
+    )
 
 
 def as_categories(values: pl.Series) -> pl.Series:

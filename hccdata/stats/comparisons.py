@@ -42,7 +42,7 @@ def compare_counts(table: np.ndarray) -> tuple[str | None, float]:
     if stats.contingency.expected_freq(table).min() >= LEAST_EXPECTED_COUNT:
         return "chi-square", float(stats.chi2_contingency(table, correction=False).pvalue)
     method = None if table.shape == (2, 2) else stats.MonteCarloMethod(rng=np.random.default_rng(0))
-    return "Fisher's exact", float(stats.fisher_exact(table, method=method).pvalue)
+    return "Fisher's exact", np.asarray(stats.fisher_exact(table, method=method).pvalue).item()
 
 
 def signed_rank_p(first: np.ndarray, second: np.ndarray) -> float:

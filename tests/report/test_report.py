@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from hccdata.steps.reports import Report
+from hccdata.steps.scoring import Scoring
 from tests.support import FIRST_ORDER
 
 STUDY = "train_on: main\noutcome: recurrence\nfeatures: [clinical, basic]\nvalidation: {repeats: 2}\n"
@@ -103,3 +104,13 @@ def test_users_text_stays_text(project, data):
     assert "<script" not in (folder / "index.html").read_text()
     assert f"'=group: {HOSTILE}" in [row["Variable"] for row in table(folder, "baseline")]
     assert HOSTILE in "".join(ElementTree.parse(folder / "figures/subgroups.svg").getroot().itertext())
+
+
+@pytest.mark.parametrize("patients", [1, 2, 4])
+def test_a_handful_of_scored_patients_get_a_report(project, data, patients):
+    report(project, STUDY)
+    project.add_cohort("new", patients, seed=patients)
+    project.run("new")
+    Scoring("rfs", on_request=True).run(project.context(), "new")
+    Report("rfs").run(project.context(), "new")
+    assert table(project.root / "reports/rfs/new", "flow")[-1]["Patients"] == str(patients)
