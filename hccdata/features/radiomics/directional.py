@@ -55,10 +55,8 @@ def _count_across_rows(
             for position in range(piece_start, min(piece_start + piece, stop)):
                 here, before = np.uint64(position), np.uint64(position - offset)
                 steps, column = _advance(ranks[here], ranks[before], steps_into_run[before], level_count)
-                steps_into_run[here], cell_of[np.uint64(position - start)] = (
-                    steps,
-                    ranks[here] * width + column,
-                )
+                steps_into_run[here] = steps
+                cell_of[np.uint64(position - start)] = ranks[here] * width + column
         for voxel in range(first, last):
             cells[cell_of[np.uint32(positions[np.uint64(voxel)] - start)]] += np.uint32(1)
 

@@ -25,7 +25,6 @@ class GreyLevels:
     """The bin numbers that occur, ascending from 1."""
     counts: np.ndarray
     """Voxels at each of `levels`."""
-    remarks: list[str]
 
     @cached_property
     def on_lattice(self) -> np.ndarray:
@@ -35,7 +34,7 @@ class GreyLevels:
 
 
 def discretise(
-    intensities: np.ndarray, ordered: np.ndarray, lattice: Lattice, setting: Setting
+    image: str, intensities: np.ndarray, ordered: np.ndarray, lattice: Lattice, setting: Setting
 ) -> GreyLevels:
     """`ordered` is `intensities` sorted."""
     lowest, highest = float(ordered[0]), float(ordered[-1])
@@ -51,25 +50,23 @@ def discretise(
         if len(occupied) <= MAX_OCCUPIED_BINS:
             rank_of_bin = np.cumsum(counts > 0, dtype=np.uint16)
             ranks = _ranks(intensities, edges, rank_of_bin, lattice.positions, lattice.size)
-            remarks = (
-                [_why_so_few(lowest, highest, setting)] if len(occupied) <= 2 and not setting.binCount else []
-            )
-            return GreyLevels(ranks, occupied + 1, counts[occupied], remarks)
+            return GreyLevels(ranks, occupied + 1, counts[occupied])
     remedy = (
         f"Use a binCount such as {SUITABLE_BINS}." if setting.binCount else _suitable_width(lowest, highest)
     )
     raise DataError(
-        f"intensities from {lowest:.4g} to {highest:.4g} fill {bins:,.0f} bins, too many for a texture matrix. {remedy}"
+        f"the {image} intensities from {lowest:.4g} to {highest:.4g} fill {bins:,.0f} bins, too many for a "
+        f"texture matrix. {remedy}"
     )
 
 
-def _why_so_few(lowest: float, highest: float, setting: Setting) -> str:
+def why_so_few(lowest: float, highest: float, width: float) -> str:
     if lowest == highest:
         return (
             f"every intensity is {lowest:.4g}, so no binWidth gives it texture. Check the scan and the mask."
         )
     return (
-        f"binWidth {setting.binWidth:g} leaves one or two grey levels between intensities {lowest:.4g} and "
+        f"binWidth {width:g} leaves one or two grey levels between intensities {lowest:.4g} and "
         f"{highest:.4g}, so the texture features say little. {_suitable_width(lowest, highest)}"
     )
 
@@ -92,9 +89,8 @@ def _edges(extremes: np.ndarray, setting: Setting) -> np.ndarray:
         edges[-1] = np.inf
         return edges
     edges = np.arange(lowest - lowest % setting.binWidth, highest + 2 * setting.binWidth, setting.binWidth)
-    return np.concatenate(
-        [[min(edges[0], lowest) if len(edges) else lowest], edges[1:], [np.inf]], dtype=np.float64
-    )
+    # Rounding must leave no intensity outside the edges.
+    return np.array([min([lowest, *edges[:1]]), *edges[1:], np.inf], np.float64)
 
 
 @kernel

@@ -61,13 +61,12 @@ class Lattice:
         for step in _steps(self._reach, (1, *self._distances)):
             offset, distance = np.uint32(step @ self._strides), max(map(abs, step))
             has_pairs = _any_pair(self.occupied, self.positions, offset)
-            counts = {
-                "glcm": distance in self._distances and has_pairs,
-                "glrlm": distance == 1 and (has_pairs or self._shares_a_line(step)),
-            }
-            found.append(
-                Direction(offset, step * self.region.grid.spacing[::-1], {*filter(counts.get, counts)})
-            )
+            families = set()
+            if distance in self._distances and has_pairs:
+                families.add("glcm")
+            if distance == 1 and (has_pairs or self._shares_a_line(step)):
+                families.add("glrlm")
+            found.append(Direction(offset, step * self.region.grid.spacing[::-1], families))
         return found
 
     @cached_property

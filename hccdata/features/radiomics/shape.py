@@ -18,11 +18,11 @@ def features(region: Mask) -> dict[str, float]:
         "MeshVolume": volume,
         "VoxelVolume": region.voxels * region.grid.voxel_mm3,
         "SurfaceArea": area,
-        "SurfaceVolumeRatio": area / volume,
+        "SurfaceVolumeRatio": area / volume if volume else np.nan,
         "Sphericity": sphericity,
         "Compactness1": volume / (np.pi * area**3) ** 0.5,
         "Compactness2": sphericity**3,
-        "SphericalDisproportion": 1 / sphericity,
+        "SphericalDisproportion": 1 / sphericity if volume else np.nan,
         "Maximum3DDiameter": diameter(points),
         "Maximum2DDiameterSlice": in_slice,
         "Maximum2DDiameterColumn": in_column,
@@ -51,9 +51,8 @@ def diameter(points: np.ndarray, fixed_axis: int | None = None) -> float:
     by_axis = points.T.copy()
     planes = np.zeros(len(points)) if fixed_axis is None else by_axis[fixed_axis]
     free = by_axis[[axis != fixed_axis for axis in range(3)]]
-    radii = np.linalg.norm(
-        free - (free.min(axis=1, keepdims=True) + free.max(axis=1, keepdims=True)) / 2, axis=0
-    )
+    centre = (free.min(axis=1) + free.max(axis=1)) / 2
+    radii = np.linalg.norm(free - centre[:, None], axis=0)
     # A first guess, from the outermost point, spares sorting most of the others.
     outermost = radii.argmax()
     guess = np.linalg.norm(free - free[:, [outermost]], axis=0)[planes == planes[outermost]].max()

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hccdata.digests import short_id
 from hccdata.errors import DataError, DefinitionError
 from hccdata.features.radiomics import extract
 from hccdata.features.radiomics.extractor import Radiomics
-from hccdata.features.radiomics.params import Params
+from hccdata.features.radiomics.params import ImageType, Params
 from tests.features.radiomics.oracle import WITH_WAVELETS
 from tests.support import GRID, REPOSITORY, ball
 
@@ -19,9 +20,11 @@ IMAGE, MASK = GRID.image_of(INTENSITIES), GRID.image_of(ball())
 
 def test_output_is_pinned_to_the_algorithm_version():
     """If the numbers change on purpose, raise `algorithm_version` with the digest."""
-    values = hccdata.features.radiomics.extract(IMAGE, MASK, WITH_WAVELETS)
+    images = {name: {"sigma": [2.0]} for name in get_args(ImageType) if not name.startswith("LBP")}
+    params = {"setting": {"resampledPixelSpacing": [0.9, 0.9, 0.9]}, "imageType": images}
+    values = hccdata.features.radiomics.extract(IMAGE, MASK, params)
     digest = short_id({name: f"{value:.5g}" for name, value in values.items()})
-    assert (Radiomics.algorithm_version, digest) == (1, "ab336f76b7e1")
+    assert (Radiomics.algorithm_version, digest) == (1, "4064ef9eeccb")
 
 
 def test_declared_columns_are_the_computed_ones():
