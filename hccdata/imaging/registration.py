@@ -19,18 +19,17 @@ if TYPE_CHECKING:
 SURROUNDINGS_MM = 40.0
 MAX_SHIFT_MM = 40.0
 _FINEST_MM = 2.0
+_BREATH_STEP_MM = 5.0
 
 
 def register(source: Volume, lesion: Mask, target: Volume) -> sitk.Euler3DTransform:
     """The motion that takes points around the lesion to where they are in `target`."""
     import SimpleITK as sitk
 
-    centre = _centre_of(lesion)
     fixed, moving = (
         _around(source, lesion, SURROUNDINGS_MM),
         _around(target, lesion, SURROUNDINGS_MM + MAX_SHIFT_MM),
     )
-    motion = sitk.Euler3DTransform(centre.tolist())
     method = sitk.ImageRegistrationMethod()
     # Mutual information, since contrast changes between phases. On every voxel and one thread, it is repeatable.
     method.SetMetricAsMattesMutualInformation(32)
@@ -41,6 +40,7 @@ def register(source: Volume, lesion: Mask, target: Volume) -> sitk.Euler3DTransf
     shrinks = [factor for factor in (4, 2) if min(fixed.GetSize()) >= 4 * factor] + [1]
     method.SetShrinkFactorsPerLevel(shrinks)
     method.SetSmoothingSigmasPerLevel([_FINEST_MM * (factor - 1) for factor in shrinks])
+    motion = sitk.Euler3DTransform(_centre_of(lesion).tolist(), 0, 0, 0, _best_breath(method, fixed, moving))
     method.SetInitialTransform(motion, inPlace=True)
     try:
         method.Execute(fixed, moving)
@@ -53,6 +53,36 @@ def register(source: Volume, lesion: Mask, target: Volume) -> sitk.Euler3DTransf
             f"registration moves the lesion by {shift:.0f} mm, more than breathing does. Draw the mask here."
         )
     return motion
+
+
+def _best_breath(
+    method: sitk.ImageRegistrationMethod, fixed: sitk.Image, moving: sitk.Image
+) -> tuple[float, ...]:
+    """Where to start. From no shift, the descent loses a liver that has moved 30 mm towards head or feet."""
+    import SimpleITK as sitk
+
+    coarse = [
+        sitk.BinShrink(image, [2 if length >= 8 else 1 for length in image.GetSize()])
+        for image in (fixed, moving)
+    ]
+
+    def mismatch(shift: tuple[float, ...]) -> float:
+        method.SetInitialTransform(sitk.TranslationTransform(3, shift))
+        try:
+            return method.MetricEvaluate(*coarse)
+        except RuntimeError:  # Nothing overlaps.
+            return np.inf
+
+    # On a thin slab, a large shift would leave too little to compare.
+    reach = min(MAX_SHIFT_MM, float(np.ptp(_corners(fixed)[:, 2])) / 3) // _BREATH_STEP_MM
+    return min(
+        ((0.0, 0.0, step * _BREATH_STEP_MM) for step in np.arange(-reach, reach + 1).tolist()), key=mismatch
+    )
+
+
+def _corners(image: sitk.Image) -> np.ndarray:
+    grid = Grid.of(image)
+    return grid.to_points(grid.corners())
 
 
 def shift_mm(motion: sitk.Euler3DTransform) -> float:

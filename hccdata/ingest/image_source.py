@@ -35,7 +35,9 @@ class ImageSource:
             return (self.stack.grid, 1) if self.stack else read_geometry(self.path)
 
     def read(self) -> Volume:
-        from hccdata.ingest.dicom.pixels import read_stack
-
         with about(self.path):
-            return read_stack(self.files, self.stack) if self.stack else read_volume(self.path, self.part)
+            if self.stack is None:
+                return read_volume(self.path, self.part)
+            from hccdata.ingest.dicom.pixels import read_stack
+
+            return read_stack(self.files, self.stack)

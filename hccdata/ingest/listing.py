@@ -106,6 +106,10 @@ class Listing:
             if row.series in (None, one.acquisition["series_number"], one.acquisition["series_uid"])
         ]
         titles = some_of(one.title for one in found.volumes)
+        if not volumes and found.series_uids and row.image.is_file():
+            raise DataError(
+                f"it is no volume on its own{found.why_no_volume()} Name the folder of its series."
+            )
         if not volumes:
             raise DataError(
                 f"it has no usable series {row.series}, only {titles}."

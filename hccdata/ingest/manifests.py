@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -44,7 +45,8 @@ class ManifestRow:
 
 def modality_name(written: str) -> str:
     """As DICOM spells it."""
-    return {"MRI": "MR", "PET": "PT"}.get(written.upper(), written.upper())
+    name = unicodedata.normalize("NFKC", written).upper().rstrip(".")
+    return {"MRI": "MR", "MRT": "MR", "PET": "PT"}.get(name, name)
 
 
 def read_manifests(workspace: WorkspaceFolder, cohort: Cohort, ids: IdMap) -> list[ManifestRow]:
@@ -79,7 +81,8 @@ def _read(
         "patient_id": patient_ids,
         "date": read_dates(table, "date", cohort.date_order) if table.has("date") else blank,
         "phase": text["phase"].str.to_lowercase(),
-        "lesion": text["lesion"].fill_null("1"),
+        "series": text["series"].str.normalize("NFKC").str.replace(r"^(\d+)[.,]0+$", "$1"),
+        "lesion": text["lesion"].str.replace(r"^(\d+)[.,]0+$", "$1").fill_null("1"),
         "part": _counted(table, "part", text["part"]),
         "slice": _counted(table, "slice", text["slice"]),
     }

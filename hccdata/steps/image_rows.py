@@ -131,6 +131,12 @@ class ImageRows:
         kept = self.images.get(image_id)
         if kept is None or (entry.phase and not kept.entry.phase):
             self.images[image_id] = Row(entry, found | {"digest": digest})
+        elif entry.phase not in (None, kept.entry.phase):
+            message = (
+                f"it is the very scan that is listed as {kept.entry.phase}. List each phase's own files."
+            )
+            self._listing.refuse(entry.patient_id, image.path, message)
+            return
         if image.part and not (image.stack or entry.phase):
             message = (
                 f'volume {image.part} of a 4D file has no phase. Name each in order in a "phase" column.'
