@@ -130,6 +130,8 @@ def _days(
 def _refuse_events_alone(source: Source, name: str, outcome: Outcome, rows: pl.DataFrame) -> None:
     """Without the follow-up of those who stayed free of the event, every estimate would be far too grim."""
     events, others = rows.filter("event")["time_days"], rows.filter(~pl.col("event"))["time_days"]
+    # A 0 for everyone stands for a blank.
+    others = others.clear(len(others)) if others.count() > 1 and not others.max() else others
     if events.count() and others.count() * len(events) < 0.5 * events.count() * len(others):
         raise DataError(
             f'{source.table.label}, outcome "{name}": only events have times. {events.count()} of {len(events)} '

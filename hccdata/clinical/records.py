@@ -148,15 +148,18 @@ def _details(tables: list[_Table], patients: pl.DataFrame) -> pl.DataFrame:
             found["site"] = as_categories(source.text(definition.site))
         if definition.index_date:
             found["index_date"] = source.dates(definition.index_date, table.date_columns)
-        rows = source.distinct(source.patients.to_frame(), found, "Give each patient one.")
-        both = details.join(rows, "patient_id", suffix=" here")
-        for name in found:
-            if (clashes := both.filter(pl.col(name) != pl.col(f"{name} here"))).height:
-                patient = clashes["patient_id"][0]
+        for name, values in found.items():
+            # A table of lesions often gives these on a patient's first row alone.
+            given = source.filter(values.is_not_null())
+            rows = given.distinct(
+                given.patients.to_frame(), {name: values.drop_nulls()}, "Give each patient one."
+            )
+            both = details.join(rows, "patient_id", suffix=" here")
+            for patient in both.filter(pl.col(name) != pl.col(f"{name} here"))["patient_id"].sort():
                 raise DataError(
                     f'{definition.file}: an earlier table gives "{patient}" another {name}. Keep one.'
                 )
-        details = details.update(rows, "patient_id") if found else details
+            details = details.update(rows, "patient_id")
     return details
 
 

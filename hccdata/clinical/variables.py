@@ -65,7 +65,10 @@ def read_variable(
             source.note(
                 "free text", f"{name} has another text for most patients. If it names them, remove it."
             )
-        return Reading(as_categories(cells), describe(name, variable, None))
+        reading = Reading(as_categories(cells), describe(name, variable, None))
+        # Only the specimen tells micro- from macrovascular invasion, whatever the column is called.
+        is_pathology = not variable.known and cells.str.contains(r"(?i)^micro(vasc|$)").any()
+        return reading.known_after_treatment() if is_pathology else reading
     source.require_numbers(column, cells, found, "" if variable.unit else " For codes, add `type: category`.")
     source.note_rows(
         "bound", f"{name} is a bound, stored as its limit.", found["bound"].is_not_null(), column

@@ -48,11 +48,15 @@ def header_position(head: list[list[str]], key: str | None) -> int | None:
     return first - 1 if first and fill[first - 1] >= fullest and _has_number(head[first]) else first
 
 
-def records_below(sheet: Sheet, position: int, header: list[str]) -> tuple[pl.DataFrame, pl.Series]:
+def records_below(
+    sheet: Sheet, position: int, header: list[str], key: str | None
+) -> tuple[pl.DataFrame, pl.Series]:
     """The stripped cells of the rows that hold data, in columns named by position, and those rows' numbers."""
     stripped = pl.all().str.strip_chars(_BLANKS)
     cells = sheet.cells.slice(position + 1).select(pl.when(stripped != "").then(stripped))
     kept = ~_is_furniture(cells, header)
+    if cells.height > 1 and _holds_units(cells, header, key):
+        kept[0] = False
     numbers = pl.int_range(position + 2, position + 2 + cells.height, eager=True).filter(kept)
     cells = cells.filter(kept)
     if sheet.lengths is None:
@@ -91,11 +95,18 @@ def _is_furniture(cells: pl.DataFrame, header: list[str]) -> pl.Series:
         | first.str.contains(f"^(CDE_ID:|{_RULE})")
         | is_closing.fill_null(False).cum_min(reverse=True)
     )
-    found = furniture.to_series().fill_null(False)
-    units = [cell or "" for cell in cells.row(0)]
-    if re.fullmatch(r"-?|[(\[].*[)\]]|units?", units[named[0]], re.I) and not _has_number(units):
-        found[0] = found[0] or _has_number([cell or "" for cell in cells.row(-1)])
-    return found
+    return furniture.to_series().fill_null(False)
+
+
+def _holds_units(cells: pl.DataFrame, header: list[str], key: str | None) -> bool:
+    """Whether the first row has no id and no number, while the second has numbers."""
+    first, second = ([cell or "" for cell in cells.row(row)] for row in (0, 1))
+    own_id = next(
+        (cell for cell, name in zip(first, header, strict=True) if key and folded(name) == folded(key)), None
+    )
+    ids = first[:2] if own_id is None else [own_id]
+    is_unnamed = re.fullmatch(r"-?|[(\[].*[)\]]|units?", ids[0], re.I) and not re.search(r"\d$", ids[-1])
+    return bool(is_unnamed) and not _has_number(first) and _has_number(second)
 
 
 def _has_number(row: list[str]) -> bool:

@@ -75,16 +75,16 @@ def read_table(
         for candidate in read_sheets(path, sheet, encoding):
             head = head_of(candidate)
             if (position := header_position(head, key)) is not None:
-                return _table(label, candidate, position, head)
+                return _table(label, candidate, position, head, key)
             if first is None and (position := header_position(head, None)) is not None:
                 first = candidate, position, head
         if first is None:
             raise DataError("the file is empty.")
-        return _table(label, *first)
+        return _table(label, *first, key)
 
 
-def _table(label: str, sheet: Sheet, position: int, head: list[list[str]]) -> TextTable:
-    cells, row_numbers = records_below(sheet, position, head[position])
+def _table(label: str, sheet: Sheet, position: int, head: list[list[str]], key: str | None) -> TextTable:
+    cells, row_numbers = records_below(sheet, position, head[position], key)
     names = [
         " ".join(name.split()) or f"column {place}" for place, name in enumerate(head[position], start=1)
     ]

@@ -51,6 +51,7 @@ def test_classes_of_lesions(records):
         ),
         (TIMES.replace("2,0,,", "2,0,3,"), "event: E, time: T, censor_time: F, unit: days", "there was none"),
         (TIMES.replace(",9,", ",999,"), "event: E, time: F, unit: months", "over 60 years"),
+        (TIMES.replace(",0,,", ",0,0,"), "event: E, time: T, unit: days", "only events have times"),
         (TIMES + "1,0,,9,1\n", "event: E", "is also in row 2"),
         (
             DATES.replace("04/02/2019", "04/01/2019"),

@@ -78,6 +78,17 @@ def test_timing_follows_names_columns_and_expressions(records):
     }
 
 
+def test_microvascular_invasion_is_known_by_its_values(records):
+    assert records(column("None", "Micro"), "variables: {invasion: X}").columns[0].known == "after_treatment"
+
+
+def test_an_index_date_may_stand_on_one_of_a_patients_rows(records):
+    table, keys = "ID,L,Day\n1,a,2019-04-03\n1,b,\n", "lesion: L, index_date: Day"
+    assert str(records(table, keys).details["index_date"].item()) == "2019-04-03"
+    with pytest.raises(DataError, match='another "index_date"'):
+        records(table + "1,c,2019-05-03\n", keys)
+
+
 def test_repeated_rows_must_agree(records):
     table = "ID,Age,Sample\n1,60,a\n1,60.0,b\n"
     assert records(table, "variables: {age: Age}").variables.rows() == [("1", 60)]

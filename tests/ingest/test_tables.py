@@ -63,6 +63,10 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
     assert read('Title\nID,Note\n1,"two\nlines"\n\n2,5" wide\n').row_numbers.to_list() == [3, 5]
 
 
+def test_a_patient_without_values_is_no_row_of_units(read):
+    assert read("Note,ID,Age\n,A,NA\n,B,60\n", key="ID").cells["ID"].to_list() == ["A", "B"]
+
+
 def test_a_column_is_found_however_it_is_typed(read):
     table = read("#Patient_ID,Time – days,AFP,AFP\n1,2,3,4\n", key="patient id")
     assert [table.column(name)[0] for name in ("patient id", "time - DAYS")] == ["1", "2"]
