@@ -6,6 +6,7 @@ from hccdata.cli import output
 from hccdata.cli.launch import Launched
 from hccdata.errors import some_of
 from hccdata.steps.context import Context
+from hccdata.steps.graph import source_cohorts
 from hccdata.steps.reports import Report
 from hccdata.steps.step import Step
 from hccdata.store.query import Queries
@@ -47,17 +48,17 @@ def report_steps(context: Context, launched: Launched, steps: Sequence[Step]) ->
 def report_results(
     context: Context, cohort: str, studies: Sequence[str], model_id: str | None = None
 ) -> None:
-    queries = Queries(context.store)
+    queries, cohorts = Queries(context.store), [*source_cohorts(context.workspace, cohort), cohort]
     failures = queries.frame(
         "select step, patient_id, source, message from failures "
-        "where cohort = ? and (patient_id is not null or source is not null) order by all",
-        [cohort],
+        "where list_contains(?, cohort) and (patient_id is not null or source is not null) order by all",
+        [cohorts],
     )
     if failures.height:
         print(
             f"Failures: {failures.height}, all in the view `failures`\n{output.frame_table(failures.head(MOST_LISTED))}\n"
         )
-    _report_notices(queries, cohort)
+    _report_notices(queries, cohorts)
     _report_inclusion(queries, cohort)
     if context.workspace.cohort(cohort).clinical and context.workspace.cohort(cohort).has_images:
         one_sided = (
@@ -75,18 +76,19 @@ def report_results(
     for study, reason, patients in queries.frame(left_out, [cohort, list(studies)]).iter_rows():
         print(f"Left out of {study} with {reason} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
     _report_metrics(queries, cohort, studies, model_id)
-    for report in (Report(study) for study in studies):
+    for report in map(Report, dict.fromkeys(studies)):
         if context.current(report, cohort):
             print(f"Report: {report.folder(context, cohort) / 'index.html'}")
     if context.workspace.cohort(cohort).synthetic:
         print(SYNTHETIC)
 
 
-def _report_notices(queries: Queries, cohort: str) -> None:
+def _report_notices(queries: Queries, cohorts: Sequence[str]) -> None:
     notices = queries.frame(
         "select kind, source, message, list(distinct patient_id order by patient_id) filter (patient_id is not null) "
-        "from notices where cohort = ? group by kind, source, message order by kind = 'skipped', kind, source, message",
-        [cohort],
+        "from notices where list_contains(?, cohort) group by kind, source, message "
+        "order by kind = 'skipped', kind, source, message",
+        [cohorts],
     )
     if notices.height:
         print(f"Notices: {notices.height}, all in the view `notices`")

@@ -18,6 +18,7 @@ def plain(cells: pl.Series) -> pl.Series:
         .str.replace_many(list("‐–—−‘’“”"), list("----''\"\""))
         .str.replace_all(r"\s+", " ")
         .str.strip_chars()
+        .str.replace(r"(\pL)\.$", "$1")
         .str.replace(r"^(-?\d+)[.,]0{1,2}$", "$1")
     )
 

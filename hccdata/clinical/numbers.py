@@ -33,18 +33,20 @@ _SCHEMA = {"value": pl.Float64, "bound": pl.Int8, "unit": pl.String, "is_ambiguo
 
 
 def decimal_marks(table: TextTable) -> str:
-    """The marks that the table shows to be decimal ones, by cells such as 3,5 that can mean nothing else."""
-    if table.separator is None:
-        return "."
-    cells = pl.concat(table.cells.head(1 + _SAMPLED_CELLS // table.cells.width).get_columns())
-    cells = cells.filter(~cells.str.contains(_THREE_PLACES))
-    shown = "".join(
-        mark
-        for mark, other in (".,", ",.")
-        if cells.str.contains(rf"^[<>+-]?([\d ]*|\d+([{other}]\d{{3}})+)[{mark}]\d+([eE][+-]?\d+)?$").any()
-    )
+    """The marks that the table shows to be decimal ones."""
+    shown = _shown_marks(pl.concat(table.cells.head(1 + _SAMPLED_CELLS // table.cells.width).get_columns()))
     # Semicolons separate cells where commas are decimal marks, so there a point proves nothing by itself.
     return shown or (".," if table.separator == ";" else "")
+
+
+def _shown_marks(cells: pl.Series) -> str:
+    """By cells such as 3,5 that can mean nothing else."""
+    telling = cells.filter(~cells.str.contains(_THREE_PLACES))
+    return "".join(
+        mark
+        for mark, other in (".,", ",.")
+        if telling.str.contains(rf"^[<>+-]?([\d ]*|\d+([{other}]\d{{3}})+)[{mark}]\d+([eE][+-]?\d+)?$").any()
+    )
 
 
 def plain_numbers(cells: pl.DataFrame, marks: str) -> pl.DataFrame:
@@ -60,6 +62,8 @@ def read_quantities(
     cells: pl.Series, marks: str, units: Collection[str] = (), are_sizes: bool = False
 ) -> pl.DataFrame:
     """The fields of `Quantity` for each cell. `units` are the keys of those that may follow a number."""
+    # Another column's commas, as in the segments "5,6", cast no doubt on one that has decimal points alone.
+    marks = "." if len(marks) == 2 and _shown_marks(cells) == "." else marks
     numbers = plain_numbers(cells.to_frame("text"), marks).to_series()
     numbers = numbers.set(~numbers.is_finite().fill_null(True), None)
     others = cells.filter(numbers.is_null()).drop_nulls().unique()

@@ -23,6 +23,8 @@ MAX_COLUMNS = 100_000
 
 # On a tie the first wins: commas stand inside numbers and names far more often than the others do.
 _SEPARATORS = "\t;,|"
+# A cell that is a number gets a fourth place, so that nobody takes its point for a thousands mark.
+_THREE_PLACES = r"^(-?[1-9]\d{0,2}\.\d{3})$"
 _NEXT_CELL, _NEXT_ROW = "\x1f", "\x1e"
 
 
@@ -31,7 +33,7 @@ class Sheet:
     cells: pl.DataFrame
     """Text, in columns named by position. Every row of the file is there, so that row numbers hold."""
     separator: str | None = None
-    """None where the format itself knows what is a cell and what is a number."""
+    """None where the format itself knows what is a cell."""
     lengths: pl.Series | None = None
     """In delimited text, how many cells each row has."""
 
@@ -77,11 +79,12 @@ def _gunzip(path: Path) -> bytes:
 
 
 def _delimited(content: bytes, encoding: str | None) -> Sheet:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(content, cp_isolation=encodings, threshold=10, preemptive_behaviour=False).best()
-    content = decoded.output() if decoded is not None else b"\0"
+    # The first that fits. Detection by statistics takes some valid UTF-8 for a Windows encoding.
+    content = str(
+        UnicodeDammit(content, user_encodings=[encoding or "utf-8", "cp1252"]).unicode_markup
+    ).encode()
     if any(control.encode() in content for control in ("\0", _NEXT_CELL, _NEXT_ROW)):
         raise DataError(
             "not a table that can be read. Save it as CSV UTF-8 or xlsx, or name its encoding, "
@@ -144,7 +147,9 @@ def _parquet(path: Path) -> Sheet:
     _check_shape(scan.select(pl.len()).collect().item(), len(schema), MAX_CELLS)
     if nested := [name for name, dtype in schema.items() if dtype.is_nested()]:
         raise DataError(f'column "{nested[0]}" holds lists. Save it as one column per value.')
-    cells = pl.concat([pl.DataFrame({name: [name] for name in schema}), scan.cast(pl.String).collect()])
+    fractions = pl.selectors.float() | pl.selectors.decimal()
+    text = scan.with_columns(fractions.cast(pl.String).str.replace(_THREE_PLACES, "${1}0")).cast(pl.String)
+    cells = pl.concat([pl.DataFrame({name: [name] for name in schema}), text.collect()])
     cells.columns = _positions(cells.width)
     return Sheet(cells)
 
@@ -189,4 +194,6 @@ def _check_workbook(path: Path) -> None:
 
 
 def _as_text(cell: object) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    return re.sub(_THREE_PLACES, r"\g<1>0", repr(cell).removesuffix(".0"))

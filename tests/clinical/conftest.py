@@ -6,11 +6,11 @@ from hccdata.workspace.folder import WorkspaceFolder
 
 @pytest.fixture
 def records(project):
-    """Reads one table, whose id column is ID, with these further keys of its entry."""
+    """Reads a table, or else t.xlsx, whose id column is ID, with these further keys of its entry."""
 
     def read(table, keys, cohort=""):
-        project.write("t.csv", table)
-        project.write("cohorts/main.yaml", f"clinical: {{file: t.csv, patient_id: ID, {keys}}}\n{cohort}")
+        file = project.write("t.csv", table).name if table else "t.xlsx"
+        project.write("cohorts/main.yaml", f"clinical: {{file: {file}, patient_id: ID, {keys}}}\n{cohort}")
         workspace = WorkspaceFolder(project.root)
         return read_records(workspace, workspace.cohort("main"), "cohorts/main.yaml")
 

@@ -1,4 +1,5 @@
 import pytest
+import xlsxwriter
 
 from hccdata.errors import DataError, DefinitionError
 
@@ -14,7 +15,7 @@ def column(*cells, separator="\t"):
         ("x: X", ["3.5", "1,210", "1,210,000.5", ".2", "1.234", "2e3"], [3.5, 1210, 1210000.5, 0.2, 1.234, 2000]),
         ("x: X", ["+", "-", "NA"], ["+", "-", None]),
         ("x: X", ["4", "-", "#DIV/0!"], [4, None, None]),
-        ("x: X", ["Male", "male", "Male", "None"], ["Male", "Male", "Male", "None"]),
+        ("x: X", ["Male", "male.", "Male", "None"], ["Male", "Male", "Male", "None"]),
         ("x: X", ["<400", ">=400"], ["<400", ">=400"]),
         ("bclc: X", ["0", "0", "A"], ["0", "0", "A"]),
         ("x: {column: X, type: category}", ["1", "2", "3a"], ["1", "2", "3a"]),
@@ -46,6 +47,17 @@ def test_cells_are_read_as_they_are_meant(records, variable, cells, expected):
 def test_doubtful_cells_are_refused(records, variable, cells, error, message):
     with pytest.raises(error, match=message):
         records(column(*cells), f"variables: {{{variable}}}")
+
+
+def test_a_workbooks_numbers_are_beyond_doubt_beside_text_with_commas(project, records):
+    with xlsxwriter.Workbook(project.root / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([["ID", "X", "Y"], ["a", 1.234, "25.000"], ["b", "3,5", "1,5"]]):
+            sheet.write_row(row, 0, cells)
+    assert records(None, "variables: {x: X}").variables["x"].to_list() == [1.234, 3.5]
+    with pytest.raises(DataError, match="thousands mark"):
+        records(None, "variables: {y: Y}")
+    assert records(None, "decimal: comma, variables: {x: X, y: Y}").variables.row(0) == ("a", 1.234, 25000)
 
 
 def test_the_decimal_mark_can_be_stated(records):

@@ -74,6 +74,11 @@ def test_a_column_is_found_however_it_is_typed(read):
         table.column("AFP")
 
 
+@pytest.mark.parametrize("text", ["−1.5", "a×b °C", "é", "年龄"])
+def test_utf_8_is_never_taken_for_another_encoding(read, text):
+    assert read(f"ID,X\n1,{text}\n").cells["X"].item() == text
+
+
 def test_another_encoding_can_be_named(read):
     assert read("编号,年龄\n1,60\n".encode("gbk"), encoding="gb18030").cells.columns == ["编号", "年龄"]
 
