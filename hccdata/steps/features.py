@@ -14,13 +14,15 @@ from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED, Item, compute_missing
 from hccdata.steps.image_sources import SOURCE_COLUMNS, is_unchanged, source_of
 from hccdata.steps.images import Images
+from hccdata.steps.outlines import outlines_of
 from hccdata.steps.patients import Patients
-from hccdata.steps.recipe import Recipe
+from hccdata.steps.recipe import Extracted, Outline, Recipe
 from hccdata.steps.step import Step
 from hccdata.store.schema import FeatureVersion
 from hccdata.store.store import Draft
-from hccdata.store.tables.images import IMAGES, MASKS
+from hccdata.store.tables.images import IMAGES, MASKS, NOTICES
 from hccdata.store.tables.provenance import FAILURES
+from hccdata.store.values import FeatureValues
 from hccdata.workspace.feature_set import ImageFilter
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -46,7 +48,7 @@ class Features(Step):
         recipe = Recipe.load(context.workspace, self.name)
         return {
             context.workspace.label("features", self.name): digest_of(
-                recipe.version, recipe.definition.images.model_dump()
+                recipe.version, recipe.definition.images.model_dump(), recipe.definition.perturbed_reader
             ),
             Images().key: context.require(Images(), cohort).digest,
         }
@@ -61,7 +63,8 @@ class Features(Step):
                 f'features/{self.name}.yaml: cohort "{cohort}" has {some_of(modalities)} images, and a feature '
                 f"set never mixes modalities. Choose one, as in `images: {{modality: {modalities[0]}}}`."
             )
-        inputs = masks.select("image_digest", "blob", "liver_blob").iter_rows()
+        masks = outlines_of(masks, recipe.definition, context.workspace.label("features", self.name))
+        inputs = masks.select("image_digest", "blob", "liver_blob", "other_blobs", "is_perturbed").iter_rows()
         masks = masks.with_columns(
             fingerprint=pl.Series([digest_of(recipe.version, *row) for row in inputs], dtype=pl.String)
         )
@@ -91,6 +94,7 @@ class Features(Step):
             recipe.extractor.columns(),
         )
         tables[FAILURES.name] = FAILURES.frame(failures, cohort=cohort, step=self.key)
+        tables[NOTICES.name] = NOTICES.frame(self._notices(context, masks, values), cohort=cohort)
         tables["image_filter"] = pl.DataFrame({"json": [recipe.definition.images.model_dump_json()]})
         version = FeatureVersion(
             id=recipe.version,
@@ -103,6 +107,22 @@ class Features(Step):
         return Draft(
             tables, version, row_count=rows, computed=fresh, reused=masks.height - fresh, failed=len(failures)
         )
+
+    def _notices(self, context: Context, masks: pl.DataFrame, values: FeatureValues) -> list[dict[str, Any]]:
+        """Remarks are kept with the values, so a run that reuses the values repeats them."""
+        if masks.is_empty():
+            return []
+        stored = values.read(masks["fingerprint"]).select("fingerprint", "region", "remark").drop_nulls()
+        remarked = masks.filter(is_perturbed=False).join(stored, "fingerprint", maintain_order="left_right")
+        return [
+            {
+                "patient_id": row["patient_id"],
+                "kind": "doubtful features",
+                "source": context.workspace.portable(source_of(context, row).path),
+                "message": f"{self.name}, {row['region']} of lesion {row['lesion']}: {row['remark']}",
+            }
+            for row in remarked.iter_rows(named=True)
+        ]
 
 
 def chosen_masks(context: Context, cohort: str, chosen: ImageFilter) -> pl.DataFrame:
@@ -132,18 +152,27 @@ def _items(
             stale[row["fingerprint"]] = {"source": context.workspace.portable(image.path), "message": CHANGED}
             continue
         liver = row["liver_blob"] and blobs.path(row["liver_blob"])
-        work = partial(recipe.extract, image.read, blobs.path(row["blob"]), liver)
+        others = [blobs.path(blob) for blob in row["other_blobs"]]
+        work = partial(
+            recipe.extract, image.read, Outline(blobs.path(row["blob"]), liver, others, row["is_perturbed"])
+        )
         items[row["fingerprint"]] = Item(work, {file: str(present[file]) for file in row["files"]})
     return items, dict(stale)
 
 
-def _rows(recipe: Recipe, results: dict[str, Any]) -> pl.DataFrame:
+def _rows(recipe: Recipe, results: dict[str, Extracted]) -> pl.DataFrame:
     import numpy as np
 
-    keys = [(fingerprint, region) for fingerprint in results for region in recipe.regions]
-    numbers = np.concatenate(list(results.values()))
+    keys = [
+        (fingerprint, region, remark)
+        for fingerprint, result in results.items()
+        for region, remark in zip(recipe.regions, result.remarks, strict=True)
+    ]
+    numbers = np.concatenate([result.values for result in results.values()])
     # SQL's aggregates skip a null, where a NaN would spoil them.
     features = pl.from_numpy(
         np.where(np.isfinite(numbers), numbers, np.nan), recipe.feature_names, orient="row"
     )
-    return pl.DataFrame(keys, ["fingerprint", "region"], orient="row").hstack(features.fill_nan(None))
+    return pl.DataFrame(
+        keys, dict.fromkeys(["fingerprint", "region", "remark"], pl.String), orient="row"
+    ).hstack(features.fill_nan(None))

@@ -1,10 +1,13 @@
 """features/NAME.yaml: which extractor runs on which images."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
+
+PERTURBED = "perturbed"
+"""The reader that `perturbed_reader` adds."""
 
 
 class ImageFilter(Section):
@@ -18,6 +21,8 @@ class FeatureSet(Section):
     engine: Text | None = None
     images: ImageFilter = ImageFilter()
     regions: OneOrMore[Text] = Field(default=["tumor"], min_length=1)
+    lesions: Literal["all", "largest"] = "all"
+    perturbed_reader: bool = False
     as_stored: bool = False
     # The extractor validates its own parameters. Text is the path of a parameter file.
     params: Any = None

@@ -1,0 +1,34 @@
+"""Which outlines of a cohort a feature set measures."""
+
+import polars as pl
+
+from hccdata.errors import DefinitionError
+from hccdata.workspace.feature_set import PERTURBED, FeatureSet
+
+
+def outlines_of(masks: pl.DataFrame, definition: FeatureSet, label: str) -> pl.DataFrame:
+    """The rows of `masks` that count, plus the perturbed reader's.
+
+    Each gains `is_perturbed`, and `other_blobs`: the other lesions on its image, where a region needs them.
+    """
+    others = pl.col("blob").implode().over("image_id", "patient_id", "reader")
+    others = others.list.set_difference(pl.concat_list("blob")).list.sort()
+    masks = masks.with_columns(
+        other_blobs=others if "liver" in definition.regions else pl.lit([], pl.List(pl.String)),
+        is_perturbed=False,
+    )
+    if definition.lesions == "largest":
+        # Judged over all its phases and readers, so that they all describe the same lesion.
+        size = pl.col("volume_ml").mean().over("patient_id", "lesion")
+        largest = (
+            pl.col("lesion").sort_by("size", "lesion", descending=[True, False]).first().over("patient_id")
+        )
+        masks = masks.with_columns(size=size).filter(pl.col("lesion") == largest).drop("size")
+    if not definition.perturbed_reader:
+        return masks
+    if PERTURBED in masks["reader"]:
+        raise DefinitionError(f'{label}: the cohort already has a reader "{PERTURBED}". Rename that reader.')
+    first = masks.sort("reader", maintain_order=True).unique(
+        ["patient_id", "image_id", "lesion"], keep="first", maintain_order=True
+    )
+    return pl.concat([masks, first.with_columns(reader=pl.lit(PERTURBED), is_perturbed=True)])
