@@ -67,7 +67,7 @@ class Evaluation:
     def headline(self) -> list[dict[str, Any]]:
         """The AUC or C-index, unless these rows cannot give one."""
         target = self.target
-        if not len(target) or np.isnan(value := self.discrimination()):
+        if not (len(target) and target.is_followed) or np.isnan(value := self.discrimination()):
             return []
         key = ("c_index" if target.is_survival else "auc", target.horizon_days)
         if target.is_survival or target.classes:
@@ -90,7 +90,7 @@ class Evaluation:
             until = max(self.times)
             measured: Measured = {("uno_c_index", until): uno_c_index(*target.time_and_event(), risk, until)}
             for time, probability in zip(self.times, predicted.event_probabilities.T, strict=True):
-                if (then := target.at(time)).is_learnable:
+                if (then := target.at(time)).is_learnable and then.is_followed:
                     measured["time_dependent_auc", time] = auc(then.label, risk, then.weight)
                     measured["brier", time] = brier_score(then.label, probability, then.weight)
             return measured

@@ -30,7 +30,7 @@ def check_leaks(rows: pl.DataFrame, variables: list[str], study: Study, label: s
         outcomes += [target.at(horizon) for horizon in study.horizons]
     found = {
         column.name: why
-        for column in rows[variables]
+        for column in map(rows.get_column, variables)
         if column.name not in study.acknowledge
         and (why := next(_evidence(column, target, outcomes, LUCK / len(variables)), None))
     }

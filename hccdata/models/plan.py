@@ -20,6 +20,7 @@ from hccdata.models.search import Space
 from hccdata.models.splits import Split, outer_splits
 from hccdata.models.target import Target
 from hccdata.models.training_set import features_of
+from hccdata.workspace.durations import describe
 from hccdata.workspace.study import Study
 
 
@@ -102,6 +103,12 @@ def _check_settings(study: Study, target: Target, rows: pl.DataFrame) -> None:
     for key in idle:
         if getattr(study, key) != Study.model_fields[key].default:
             raise DefinitionError(f'key {key}: it does not apply, since "{study.outcome}" {kind}. {why}.')
+    for key in ("horizons", "evaluate_at"):
+        if beyond := [days for days in getattr(study, key) if not target.at(days).is_followed]:
+            raise DefinitionError(
+                f"key {key}: no patient was followed for {describe(min(beyond))}. The longest follow-up is "
+                f"{rows['time_days'].to_numpy().max():.0f} days; choose a time well within it."
+            )
     if study.combat and rows[GROUPING_COLUMNS[study.combat.by]].n_unique() < 2:
         raise DefinitionError(
             f"key combat: the training patients do not differ by {study.combat.by}, so there is nothing to "

@@ -1,5 +1,7 @@
 """The groups of patients in which a model is also measured."""
 
+import json
+
 import numpy as np
 import polars as pl
 
@@ -20,6 +22,8 @@ def subgroups_of(rows: pl.DataFrame, variables: pl.DataFrame) -> dict[str, np.nd
             masks[f"{column.name} > {median:g}"] = column > median
         else:
             for value in values:
-                written = f"{value:g}" if isinstance(value, float) else value
+                written = (
+                    value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
+                )
                 masks[f"{column.name} = {written}"] = column == value
     return {name: mask.fill_null(False).to_numpy() for name, mask in masks.items()}

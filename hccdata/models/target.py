@@ -92,6 +92,11 @@ class Target:
         """Whether there is any contrast to learn from, which a small inner fold may lack."""
         return bool(self.event.any()) if self.is_survival else 0 < self.prevalence < 1 - 1e-12
 
+    @property
+    def is_followed(self) -> bool:
+        """Whether follow-up reaches the horizon. If not, only competing events would count as being spared."""
+        return self.time is None or self.horizon_days is None or bool((self.time >= self.horizon_days).any())
+
     def each_class(self) -> list[Target]:
         """Each class against the rest. Any other target stands for itself."""
         return [Target(self.event == index, self.competing) for index in range(len(self.classes))] or [self]

@@ -33,14 +33,9 @@ def subgroups(
 
 
 def _for_rows(rows: pl.DataFrame, clinical: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """Where a row stands for several of the table's, it has a value only if they agree."""
-    by_lesion = "lesion" in clinical.columns and not (
-        rows["lesion"].has_nulls() or clinical["lesion"].has_nulls()
-    )
-    keys = ["patient_id", *["lesion"] * by_lesion]
-    agreed = pl.when(pl.all().n_unique() == 1).then(pl.all().first())
-    values = clinical[[*keys, *names]].group_by(keys).agg(agreed)
-    return rows[keys].join(values, keys, "left", maintain_order="left").drop(keys)
+    """A variable that is also a feature has each lesion's own value there."""
+    of_patients = rows.select("patient_id").join(clinical, "patient_id", "left", maintain_order="left")
+    return pl.DataFrame([rows[name] if name in rows.columns else of_patients[name] for name in names])
 
 
 def marks(context: Context, cohort: str, rows: pl.DataFrame, measurements: list[list[str]]) -> pl.DataFrame:

@@ -266,6 +266,8 @@ def test_combat_removes_a_site_effect_and_refuses_a_new_site_unless_told():
     ("is_timed", "settings", "message"),
     [
         (False, {"horizons": "1 year"}, "key horizons: it does not apply"),
+        (True, {"horizons": "20 years"}, "key horizons: no patient was followed for 20 years"),
+        (True, {"evaluate_at": "20 years"}, "key evaluate_at: no patient was followed"),
         (False, {"learners": "cox"}, '"cox" needs a time'),
         (True, {"learners": "svm"}, "cannot model time to event"),
         (True, {"oversampling": "smote"}, "key oversampling: it does not apply"),

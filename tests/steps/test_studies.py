@@ -1,5 +1,7 @@
 import shutil
 
+import numpy as np
+import polars as pl
 import pytest
 import SimpleITK as sitk
 from sksurv.metrics import concordance_index_censored
@@ -220,3 +222,34 @@ def test_a_training_patient_in_an_external_cohort_is_caught_and_never_measured(p
     project.run("other")
     assert project.one("select patient_id from predictions where was_trained_on") == "P002"
     assert project.one("select distinct n from metrics where estimate = 'external'") == 19
+
+
+def test_a_study_of_extracted_features_alone_has_no_comparator(project, data):
+    project.write("studies/rfs.yaml", STUDY.replace("clinical, ", "") + "subgroups: sex")
+    project.run()
+    assert project.rows("select representation, is_current from models") == [("basic", True)]
+    assert project.one("select sum(n) from metrics where subgroup in ('sex = F', 'sex = M')") == 40
+
+
+def test_lesions_of_several_classes_are_split_by_patient(project):
+    size = np.random.default_rng(0).uniform(1, 4, 90)
+    lesions = {"ID": np.arange(90) // 2, "Lesion": np.arange(90) % 2, "Size": size.round(2)}
+    grade = np.digitize(size + np.random.default_rng(1).normal(0, 0.6, 90), [2, 3])
+    pl.DataFrame(lesions | {"MVI": [f"M{one}" for one in grade]}).write_csv(project.root / "lesions.csv")
+    project.write(
+        "cohorts/main.yaml",
+        """
+        clinical:
+          - {file: lesions.csv, patient_id: ID, lesion: Lesion, variables: {size: Size},
+             outcomes: {mvi: {event: MVI, classes: [M0, M1, M2]}}}
+        """,
+    )
+    project.write(
+        "studies/mvi.yaml", "train_on: main\noutcome: mvi\nunit: lesion\nfeatures: clinical\nsubgroups: size"
+    )
+    project.run()
+    assert project.rows(
+        "select distinct count(*), count(distinct fold), round(sum(risk), 6) from predictions group by patient_id, repeat"
+    ) == [(6, 1, 2)]
+    assert project.one("select value from metrics where metric = 'auc' and subgroup is null") > 0.7
+    assert project.rows("select n from metrics where subgroup is not null") == [(45,), (45,)]
