@@ -132,15 +132,18 @@ def _decoded(text: bytes, character_set: str) -> str:
 
 def _any_object(dataset: Dataset) -> list[Header]:
     header = _as_text({keyword: dataset.get(keyword) for keyword in KEYWORDS})
-    if not header["SeriesInstanceUID"]:
-        return [header | {"refused": "the DICOM file is cut short, or has no series UID. Export it again."}]
+    sop_class = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+    kind = getattr(sop_class, "name", "").removesuffix(" Storage")
     if segments := _segments(dataset):
         return [header | {"segments": segments, "references": sorted(set(_references(dataset)))}]
+    if kind in ("Segmentation", "RT Structure Set"):
+        return [header | {"refused": "the segmentation is cut short, or has no segment. Export it again."}]
     if "Rows" not in dataset:
-        kind = getattr(dataset.get("SOPClassUID"), "name", "").removesuffix(" Storage")
-        if kind.endswith(" Image"):
-            return [header | {"refused": DAMAGED}]
-        return [header | {"skipped": f"it holds no image ({kind or header['Modality']})."}]
+        is_other_object = kind and "Image" not in kind
+        return [
+            header
+            | ({"skipped": f"it holds no image ({kind})."} if is_other_object else {"refused": DAMAGED})
+        ]
     if header["SamplesPerPixel"] not in (None, "1"):
         return [header]
     frames = frame_attributes(dataset, (*KEYWORDS, *_MULTI_FRAME_NAMES))

@@ -39,7 +39,7 @@ _NUMBER_COLUMNS = {
 _SERIES = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID")
 _SAME_SLICE = ("SOPInstanceUID", "frame", "position", "instance", *TELLING_TAGS)
 _SCOUT = re.compile(
-    r"locali[sz]er|scout|survey|surview|topogram|scanogram|3[ -]?pl(ane)?[ _-]?loc|定位", re.I
+    r"locali[sz]er|scout|pilot|survey|surview|topogram|scanogram|3[ -]?pl(ane)?[ _-]?loc|定位", re.I
 )
 
 
@@ -152,10 +152,14 @@ def _why_no_scan(series: pl.DataFrame) -> str | None:
         return "it is a scout."
     if (series["SamplesPerPixel"].fill_null("1") != "1").all():
         return "it is in colour, as a screenshot or slide is."
+    if series["SeriesInstanceUID"][0] is None:
+        return "it has no series UID. List a converted copy in a manifest."
     if every_image_is("MOSAIC"):
         return "it is a mosaic of slices. Convert it with dcm2niix, and list the NIfTI in a manifest."
     if any(series[name].null_count() == series.height for name in ("position", "orientation", "pixel_mm")):
         return "its images have no position or pixel size, as those of a dose report or screenshot."
+    if 1 < series.height == len(np.unique(series["orientation"].to_numpy().round(2), axis=0)):
+        return "each of its images lies in another plane, as those of a rotating projection do."
     return None
 
 

@@ -99,7 +99,7 @@ def _add_tables(
             else:
                 clinical.append(textwrap.indent(draft_table(Path(file), label).rstrip(), "  "))
         except DataError as error:
-            draft.doubts.append(f"Not used: {error}")
+            draft.doubts.append(f"Not used as a table: {error}")
     if clinical:
         draft.sections.append(["clinical:", *clinical])
     return manifests, listed

@@ -218,6 +218,18 @@ def test_what_is_no_scan_is_named_and_leaves_the_scan_whole(tmp_path):
         assert any(words in notice.message for notice in notices), words
 
 
+def test_rotating_projections_are_skipped_and_a_segmentation_without_segments_is_refused(tmp_path):
+    series = slices(SeriesDescription="MRCP radial")
+    for number, dataset in enumerate(series):
+        dataset.ImageOrientationPatient = np.round(
+            [np.cos(number / 4), np.sin(number / 4), 0, 0, 0, -1], 6
+        ).tolist()
+    save(tmp_path, [*series, instance(uids.RTStructureSetStorage, SeriesInstanceUID=uid())])
+    refused, skipped = surveyed(tmp_path).notices
+    assert (refused.kind, "has no segment" in refused.message) == ("refused", True)
+    assert (skipped.kind, "rotating projection" in skipped.message) == ("skipped", True)
+
+
 @given(data=st.data())
 def test_a_damaged_file_never_raises_anything_but_a_named_error(tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("damaged")
