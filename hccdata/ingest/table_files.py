@@ -16,8 +16,8 @@ import polars as pl
 
 from hccdata.errors import DataError, suggestion
 
-MAX_BYTES = 2 * 10**9
-MAX_CELLS = 200_000_000
+MAX_BYTES = 10**9
+MAX_CELLS = 100_000_000
 MAX_WORKBOOK_CELLS = 30_000_000
 MAX_COLUMNS = 100_000
 
@@ -49,7 +49,8 @@ def read_sheets(path: Path, sheet: str | None = None, encoding: str | None = Non
         elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             yield from _workbook(path, sheet)
         else:
-            yield _delimited(_gunzip(path) if signature[:2] == b"\x1f\x8b" else path.read_bytes(), encoding)
+            is_zipped = signature.startswith(b"\x1f\x8b")
+            yield _delimited(_as_utf8(_gunzip(path) if is_zipped else path.read_bytes(), encoding))
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, pl.exceptions.PolarsError):
         raise DataError("the file is damaged or cut short. Copy or save it again.") from None
     except OSError as error:
@@ -78,30 +79,38 @@ def _gunzip(path: Path) -> bytes:
         return file.read()
 
 
-def _delimited(content: bytes, encoding: str | None) -> Sheet:
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
+    """With every line ending in a line feed."""
     from bs4.dammit import UnicodeDammit
 
     # The first that fits. Detection by statistics takes some valid UTF-8 for a Windows encoding.
-    content = str(
-        UnicodeDammit(content, user_encodings=[encoding or "utf-8", "cp1252"]).unicode_markup
-    ).encode()
-    if any(control.encode() in content for control in ("\0", _NEXT_CELL, _NEXT_ROW)):
+    decoded = UnicodeDammit(content or b"\n", user_encodings=[encoding or "utf-8", "cp1252"])
+    text = decoded.unicode_markup or "\n"
+    if decoded.contains_replacement_characters or any(one in text for one in ("\0", _NEXT_CELL, _NEXT_ROW)):
         raise DataError(
             "not a table that can be read. Save it as CSV UTF-8 or xlsx, or name its encoding, "
             "as in `encoding: gb18030`."
         )
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
+
+
+def _delimited(content: bytes) -> Sheet:
     separator = _separator(content[:2_000_000].decode(errors="ignore"))
-    _check_shape(max(content.count(b"\n"), content.count(b"\r")), 1, MAX_CELLS)
-    records = list(_records(content, separator)) or [b""]
-    lengths = [record.count(_NEXT_CELL.encode()) + 1 for record in records]
+    _check_shape(content.count(b"\n"), 1, MAX_CELLS)
+    records, lengths = io.BytesIO(), []
+    for record in _records(content, separator):
+        records.write(record + _NEXT_ROW.encode())
+        lengths.append(record.count(_NEXT_CELL.encode()) + 1)
+    del content
     _check_shape(len(lengths), max(lengths), MAX_CELLS)
-    names = _positions(max(lengths))
     cells = pl.read_csv(
-        _NEXT_ROW.encode().join([_NEXT_CELL.join(names).encode(), *records, b""]),
+        records.getvalue(),
+        has_header=False,
+        schema=dict.fromkeys(_positions(max(lengths)), pl.String),
+        missing_columns="insert",
         separator=_NEXT_CELL,
         eol_char=_NEXT_ROW,
         quote_char=None,
-        infer_schema=False,
     )
     return Sheet(cells.rechunk(), separator, pl.Series(lengths))
 
@@ -123,13 +132,13 @@ def _separator(text: str) -> str:
 
 def _records(content: bytes, separator: str) -> Iterator[bytes]:
     """The rows without quotes. Polars is the faster reader, but only `csv` bears with marks as people type them."""
-    lines = iter(content.splitlines())
+    lines = io.BytesIO(content)
     for number, line in enumerate(lines, start=1):
         if b'"' not in line or line.startswith(b"# "):
             yield line.replace(separator.encode(), _NEXT_CELL.encode())
             continue
         # The reader takes further lines only while a quoted cell is open, so only such a cell gets the NUL.
-        following = chain((f"{one.decode()}\n" for one in chain([line], lines)), "\0")
+        following = chain(map(bytes.decode, chain([line], lines)), "\0")
         try:
             cells = next(csv.reader(following, delimiter=separator, skipinitialspace=True))
         except csv.Error:
