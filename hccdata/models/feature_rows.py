@@ -8,9 +8,9 @@ from functools import cached_property
 import polars as pl
 
 from hccdata.errors import DataError, DefinitionError, suggestion
+from hccdata.workspace.feature_set import PERTURBED
 from hccdata.workspace.study_rows import StudyRows
 
-PERTURBED = "perturbed"
 CLINICAL = "clinical"
 
 # Rows that differ in these go side by side, as further columns.
