@@ -11,7 +11,7 @@ from hccdata.clinical.labs import read_labs
 from hccdata.clinical.notices import Notice
 from hccdata.clinical.outcomes import read_outcome
 from hccdata.clinical.source import Source
-from hccdata.clinical.variable_set import LESION_KEYS, Origin, VariableSet
+from hccdata.clinical.variable_set import Origin, VariableSet
 from hccdata.clinical.variables import read_variable
 from hccdata.clinical.vocabulary import term_named
 from hccdata.columns import Column
@@ -19,7 +19,7 @@ from hccdata.errors import DataError, DefinitionError, some_of
 from hccdata.ingest.id_map import read_id_map
 from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
-from hccdata.workspace.tables import ClinicalTable
+from hccdata.workspace.tables import ClinicalTable, Variable
 
 # The keys of the views, and of training sets.
 RESERVED = {"cohort", "patient_id", "lesion", "feature_version", "fingerprint", "snapshot_id", "cohort_site",
@@ -61,6 +61,12 @@ class _Table:
             *(name for one in dated for name in one.ends.values()),
         ]
 
+    @property
+    def follow_up(self) -> list[Origin]:
+        """The columns of its outcomes that have a time."""
+        timed = [outcome for outcome in self.definition.outcomes.values() if outcome.ends]
+        return [self.origin(column) for outcome in timed for column in outcome.columns]
+
     def origin(self, column: str) -> Origin:
         return self.definition.file, self.source.table.header(column)
 
@@ -89,55 +95,46 @@ def _check_names(cohort: Cohort) -> None:
 
 
 def _records(cohort: Cohort, tables: list[_Table], labs: list[Source]) -> Records:
-    no_lesions = pl.DataFrame(schema=dict.fromkeys(LESION_KEYS, pl.String))
-    keys = (
-        pl.concat([no_lesions, *(table.keys for table in tables)], how="diagonal").unique().sort(LESION_KEYS)
-    )
-    variables = VariableSet(keys.select("patient_id").unique(maintain_order=True), keys.drop_nulls())
-    details = _details(tables, variables.patients)
+    variables = VariableSet.of([table.keys for table in tables])
+    patients = variables.patients
+    details = _details(tables, patients)
     outcomes = dict(pair for table in tables for pair in _outcomes(table, details))
-    outcome_origins = {
-        name: {table.origin(column) for column in outcome.columns}
-        for table in tables
-        for name, outcome in table.definition.outcomes.items()
-    }
-    follow_up = {
-        one for name, rows in outcomes.items() if "time_days" in rows for one in outcome_origins[name]
-    }
-    _add_columns(variables, tables, follow_up)
+    _add_columns(variables, tables)
     for definition, source in zip(cohort.labs, labs, strict=True):
         for reading in read_labs(source, definition, details):
-            variables.add(details.select("patient_id"), reading, set())
-    listed = {
-        name: one for table in (*cohort.clinical, *cohort.labs) for name, one in table.variables.items()
-    }
+            variables.add(patients, reading, set())
+    listed = dict(pair for table in (*cohort.clinical, *cohort.labs) for pair in table.variables.items())
     derivation = Derivation(variables, {name: one for name, one in listed.items() if one.sql})
     derivation.run(cohort.scores)
     columns = [reading.column for reading in variables.readings.values()]
-    sources = [*(table.source for table in tables), *labs]
-    notices = [*(notice for source in sources for notice in source.notices), *derivation.notices]
-    stated = {name for name, one in listed.items() if one.known}
+    # A laboratory's export may hold the whole hospital.
+    sources = [table.source for table in tables]
+    sources += [lab.filter(lab.patients.is_in(patients["patient_id"].implode())) for lab in labs]
+    notices = [notice for source in sources for notice in source.notices] + derivation.notices
+    return Records(
+        variables=variables.rounded(variables.patients),
+        lesion_variables=variables.rounded(variables.lesions),
+        columns=columns,
+        details=details,
+        outcomes=outcomes,
+        tellers=list(_tellers(tables, variables)),
+        patients_by_file=[(source.definition.file, source.patients) for source in sources],
+        notices=[*notices, *_assumed_timing(columns, listed)],
+    )
+
+
+def _tellers(tables: list[_Table], variables: VariableSet) -> Iterator[tuple[str, str]]:
+    for table in tables:
+        for name, outcome in table.definition.outcomes.items():
+            own = set(map(table.origin, outcome.columns))
+            yield from ((name, variable) for variable, read in variables.origins.items() if own & read)
+
+
+def _assumed_timing(columns: list[Column], listed: dict[str, Variable]) -> Iterator[Notice]:
+    stated = {name for name, variable in listed.items() if variable.known}
     if late := sorted({one.name for one in columns if one.known == "after_treatment"} - stated):
         message = f"Taken as known after treatment, and left out of studies before it: {some_of(late, 30)}."
-        notices.append(Notice("after treatment", f"{message} `known:` says otherwise."))
-    return Records(
-        variables.rounded(variables.patients),
-        variables.rounded(variables.lesions),
-        columns,
-        details,
-        outcomes,
-        [
-            (outcome, name)
-            for outcome, own in outcome_origins.items()
-            for name, read in variables.origins.items()
-            if own & read
-        ],
-        [
-            (one.definition.file, one.patients.filter(one.patients.is_in(keys["patient_id"].implode())))
-            for one in sources
-        ],
-        notices,
-    )
+        yield Notice("after treatment", f"{message} `known:` says otherwise.")
 
 
 def _details(tables: list[_Table], patients: pl.DataFrame) -> pl.DataFrame:
@@ -174,7 +171,8 @@ def _outcomes(table: _Table, details: pl.DataFrame) -> Iterator[tuple[str, pl.Da
         yield name, distinct.unnest(name).drop_nulls("event")
 
 
-def _add_columns(variables: VariableSet, tables: list[_Table], follow_up: set[Origin]) -> None:
+def _add_columns(variables: VariableSet, tables: list[_Table]) -> None:
+    follow_up = {origin for table in tables for origin in table.follow_up}
     listed = [
         (table, name, one)
         for table in tables

@@ -22,6 +22,13 @@ class VariableSet:
     readings: dict[str, Reading] = field(default_factory=dict)
     origins: dict[str, set[Origin]] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, keys: list[pl.DataFrame]) -> "VariableSet":
+        """The patients and lesions of these tables, as yet without variables."""
+        rows = pl.concat([pl.DataFrame(schema=dict.fromkeys(LESION_KEYS, pl.String)), *keys], how="diagonal")
+        rows = rows.unique().sort(LESION_KEYS)
+        return cls(rows.select("patient_id").unique(maintain_order=True), rows.drop_nulls())
+
     def add(self, keys: pl.DataFrame, reading: Reading, origins: set[Origin]) -> None:
         """`keys` has a row for each of the reading's values, with a lesion or without."""
         name = reading.column.name

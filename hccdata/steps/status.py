@@ -7,8 +7,10 @@ from typing import Literal
 from hccdata.errors import HccdataError, some_of
 from hccdata.steps.context import Context
 from hccdata.steps.graph import all_steps, ingest_steps, source_cohorts
+from hccdata.steps.patients import Patients
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Step
+from hccdata.workspace.folder import WorkspaceFolder
 
 State = Literal["current", "stale", "not run", "failed"]
 
@@ -24,30 +26,36 @@ class Status:
 def statuses(context: Context) -> Iterator[Status]:
     workspace = context.workspace
     behind: set[tuple[str, str]] = set()
-    steps, ingest = all_steps(workspace), ingest_steps(workspace)
-    cohorts = sorted(workspace.names("cohorts"), key=lambda cohort: len(source_cohorts(workspace, cohort)))
-    order = [(step, cohort) for cohort in cohorts for step in ingest]
-    order += [
-        (step, cohort)
-        for step in steps[len(ingest) :]
-        for cohort in cohorts
-        if step.only_cohort(workspace) in (None, cohort)
-    ]
-    for step, cohort in order:
+    for step, cohort in _in_running_order(workspace):
         waits_for = [
-            one.key
-            for one in step.upstream(workspace)
-            if (one.only_cohort(workspace) or cohort, one.key) in behind
+            key if of == cohort else f"{key} of {of}"
+            for of, key in _awaited(workspace, step, cohort)
+            if (of, key) in behind
         ]
-        if step in ingest and (sources := workspace.cohort(cohort).drawn_from):
-            waits_for = [f"patients of {source}" for source in sources if (source, "patients") in behind]
         is_asked = isinstance(step, Scoring) and context.current(step, cohort)
-        if found := _state(
-            context, Scoring(step.name, on_request=True) if is_asked else step, cohort, waits_for
-        ):
+        asked = Scoring(step.name, on_request=True) if is_asked else step
+        if found := _state(context, asked, cohort, waits_for):
             yield Status(cohort, step.key, *found)
             if found[0] != "current":
                 behind.add((cohort, step.key))
+
+
+def _in_running_order(workspace: WorkspaceFolder) -> Iterator[tuple[Step, str]]:
+    """Every cohort's ingest, after that of its sources, and then the other steps."""
+    steps, ingest = all_steps(workspace), ingest_steps(workspace)
+    cohorts = sorted(workspace.names("cohorts"), key=lambda cohort: len(source_cohorts(workspace, cohort)))
+    yield from ((step, cohort) for cohort in cohorts for step in ingest)
+    for step in steps[len(ingest) :]:
+        only = step.only_cohort(workspace)
+        yield from ((step, cohort) for cohort in ([only] if only else cohorts))
+
+
+def _awaited(workspace: WorkspaceFolder, step: Step, cohort: str) -> list[tuple[str, str]]:
+    """The cohort and key of each step that this one reads."""
+    sources = workspace.cohort(cohort).drawn_from
+    if sources and step in ingest_steps(workspace):
+        return [(source, Patients().key) for source in sources]
+    return [(one.only_cohort(workspace) or cohort, one.key) for one in step.upstream(workspace)]
 
 
 def _state(context: Context, step: Step, cohort: str, waits_for: list[str]) -> tuple[State, str] | None:

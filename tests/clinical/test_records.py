@@ -48,3 +48,47 @@ def test_a_faulty_table_is_refused_and_shows_in_failures(project, old, new, mess
     with pytest.raises(DataError, match=re.escape(message)):
         project.run()
     assert message in project.one("select message from failures where step = 'clinical'")
+
+
+def test_every_key_of_a_clinical_table_together(project):
+    project.write(
+        "cohorts/main.yaml",
+        """
+        site: Bologna
+        clinical:
+          - file: clinical.csv
+            patient_id: Patient ID
+            where: {Tissue Type: Tumor}
+            index_date: Surgery date
+            missing: [n.d]
+            variables:
+              age: Age
+              afp: {column: AFP, unit: ng/mL}
+              afp_high: {sql: afp >= 400}
+              grade: {column: Edmondson, known: after_treatment}
+            outcomes:
+              recurrence: {time: RFS, unit: months, event: Status,
+                           event_values: [Recurred], no_event_values: [Free], competing_values: [Died]}
+              mvi: {event: MVI, event_values: [M1, M2], no_event_values: [M0]}
+        """,
+    )
+    project.write(
+        "clinical.csv",
+        """\
+        patient id;Tissue Type;Surgery date;Age;AFP;Edmondson;RFS;Status;MVI
+        01;Tumor;03.04.2019;61;>1210;III;12;Recurred;M2
+        01;Normal;03.04.2019;61;3;n.d;12;Recurred;M0
+        02;tumor;n.d;70;3,5;II;6,0;Free;M0
+        """,
+    )
+    project.run()
+    assert project.rows(
+        "select patient_id, site, index_date::text, afp, afp_high, grade "
+        "from patients join clinical using (patient_id) order by 1"
+    ) == [("01", "Bologna", "2019-04-03", 1210, True, "III"), ("02", "Bologna", None, 3.5, False, "II")]
+    assert project.rows(
+        "select outcome, time_days, event from outcomes where patient_id = '02' order by 1"
+    ) == [
+        ("mvi", None, False),
+        ("recurrence", 182.625, False),
+    ]

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 
 from hccdata.errors import DataError, DefinitionError
+from hccdata.models.feature_rows import FeatureTable, side_by_side
 from hccdata.steps import graph
 from hccdata.steps.training_sets import ROWS, TrainingSet
+from hccdata.workspace.study_rows import StudyRows
 from tests.support import FIRST_ORDER, GRID, ball, write_image
 
 COHORT = """
@@ -112,11 +114,12 @@ def test_a_follow_up_scan_stays_out(project, rows):
     for name, level in (("before", 50), ("after", 900)):
         write_image(project.root / f"{name}.nii.gz", np.full(GRID.shape, level, np.int16))
     write_image(project.root / "mask.nii.gz", ball())
-    scans = "A,before.nii.gz,mask.nii.gz,25/03/2019\nA,after.nii.gz,mask.nii.gz,25/06/2019\n"
-    project.write("images.csv", "patient_id,image,mask,date\n" + scans)
+    scans = "A,before.nii.gz,mask.nii.gz,25/03/2019,GE,X1\nA,after.nii.gz,mask.nii.gz,25/06/2019,GE,X2\n"
+    project.write("images.csv", "patient_id,image,mask,date,manufacturer,scanner_model\n" + scans)
     project.write("cohorts/main.yaml", COHORT + "images: images.csv")
     project.write("features/basic.yaml", FIRST_ORDER)
-    assert rows("outcome: relapse", "basic")["basic.tumor.original_firstorder_Mean"].to_list() == [50]
+    found = rows("outcome: relapse", "basic")
+    assert found["basic.tumor.original_firstorder_Mean", "image_scanner"].rows() == [(50, "GE X1")]
 
 
 def add_hospital(project, name, albumin, seed, sexes=("F", "M"), scale=1):
@@ -165,6 +168,27 @@ def test_a_model_is_refused_other_units(project, trained, albumin, sexes, error,
     add_hospital(project, "other", albumin, seed=1, sexes=list(sexes))
     with pytest.raises(error, match=message):
         project.run("other")
+
+
+def test_a_phase_that_no_scored_patient_has_is_a_gap(project, trained):
+    add_hospital(project, "other", "albumin: {column: Alb, unit: g/L}", seed=1)
+    study = project.root / "studies/s.yaml"
+    study.write_text(study.read_text().replace("features: clinical", "features: old"))
+    for name, phases in (("main", ["arterial", "portal"]), ("other", ["arterial"])):
+        rows = pl.read_csv(project.root / f"{name}.csv").join(pl.DataFrame({"phase": phases}), how="cross")
+        rows.select("ID", "phase", f="Alb").write_csv(project.root / f"{name}_old.csv")
+        with (project.root / f"cohorts/{name}.yaml").open("a") as file:
+            file.write(f"\nfeature_tables: {{old: {{file: {name}_old.csv, patient_id: ID}}}}")
+    scored = project.context().store.read(project.run("other")["predictions/s"].snapshot, ROWS)
+    assert (scored["old.arterial.f"].count(), scored["old.portal.f"].count()) == (40, 0)
+
+
+def test_an_embedding_becomes_columns():
+    embedding = pl.Series([[1, 2], [3, 4]], dtype=pl.Array(pl.Float32, 2))
+    rows = pl.DataFrame({"patient_id": ["A", "B"], "e": embedding})
+    table = FeatureTable("deep", rows, pl.DataFrame({"feature": ["e"], "known": ["before_treatment"]}))
+    [(_, block)] = side_by_side(table, rows, StudyRows(outcome="o", features=["deep"]))
+    assert block["deep.e_0", "deep.e_1"].rows() == [(1, 2), (3, 4)]
 
 
 def test_a_lab_after_treatment_leaves_the_model_as_it_is(project, trained):
