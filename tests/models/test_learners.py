@@ -110,6 +110,12 @@ def test_rows_too_few_to_split_get_the_prevalence(name):
     )
 
 
+def test_catboost_fits_the_few_rows_of_a_small_inner_fold():
+    matrix, target = np.arange(4.0)[:, None], Target(np.arange(4) > 1, np.zeros(4, bool))
+    scores = LEARNERS["catboost"](row_fraction=0.3).fit(matrix, target, 0).score(matrix)
+    assert scores[0] < scores[3]
+
+
 def test_a_stored_kernel_scores_as_scikit_learn_does():
     rows = simulated(0, 80, 4, effect=1.0)
     matrix, target = features_of(rows).to_numpy(), Target.of(rows)

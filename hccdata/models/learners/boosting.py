@@ -20,6 +20,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 # A hundred patients support no finer cuts, and the time to find a split grows with them.
 BINS = 32
+CATBOOST_FEWEST_ROWS = 15
 
 
 class Boosting(Learner):
@@ -155,9 +156,11 @@ class CatBoost(Boosting):
     def grow(self, matrix: np.ndarray, label: np.ndarray, weight: np.ndarray, seed: int) -> Any:
         import catboost
 
+        # It fails if a tree's sample happens to be empty.
+        row_fraction = self.row_fraction if len(label) * self.row_fraction >= CATBOOST_FEWEST_ROWS else 1.0
         settings = {
             "loss_function": "Logloss", "iterations": self.trees, "learning_rate": self.learning_rate,
-            "depth": self.depth, "bootstrap_type": "Bernoulli", "subsample": self.row_fraction,
+            "depth": self.depth, "bootstrap_type": "Bernoulli", "subsample": row_fraction,
             "rsm": self.feature_fraction, "l2_leaf_reg": self.l2, "border_count": BINS, "boost_from_average": True,
             "leaf_estimation_iterations": 1, "random_seed": seed, "thread_count": 1,
             "logging_level": "Silent", "allow_writing_files": False,
