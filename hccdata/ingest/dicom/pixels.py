@@ -29,6 +29,7 @@ def read_stack(files: Sequence[Path], stack: Stack) -> Volume:
 
 
 def _planes(path: Path, frames: list[int]) -> list[np.ndarray]:
+    from pydicom.pixels import pixel_array
     from pydicom.uid import JPEGTransferSyntaxes
 
     with opened(path) as dataset:
@@ -40,14 +41,17 @@ def _planes(path: Path, frames: list[int]) -> list[np.ndarray]:
         if dataset.file_meta.TransferSyntaxUID in JPEGTransferSyntaxes:
             rescaled = _jpeg_frames(path, rescales).reshape(shape)
             return [in_canonical_type(rescaled[frame]) for frame in frames]
-        stored = dataset.pixel_array.reshape(shape)
+        stored = pixel_array(dataset).reshape(shape)
         return [in_canonical_type(_rescaled(stored[frame], *rescales[frame])) for frame in frames]
 
 
 def _rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
-    if slope == 1 and intercept.is_integer() and stored.itemsize <= 2:
-        return stored + np.int32(intercept)
-    return stored * slope + intercept
+    if slope == 1 and intercept.is_integer() and stored.dtype.kind in "iu":
+        # The usual CT slice never leaves 16 bits, which spares it three passes in a wider type.
+        extremes = np.array([stored.min(), stored.max()], float)
+        if np.abs([*extremes, *extremes + intercept, intercept]).max() < 2**15:
+            return stored.astype(np.int16, copy=False) + np.int16(intercept)
+    return stored * np.float64(slope) + intercept
 
 
 def _jpeg_frames(path: Path, rescales: list[tuple[float, float]]) -> np.ndarray:

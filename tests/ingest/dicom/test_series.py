@@ -86,8 +86,10 @@ def test_the_quick_reading_of_a_header_equals_the_full_one(tmp_path, monkeypatch
 def test_each_slice_has_its_own_rescale(tmp_path):
     series = slices()
     series[4].RescaleSlope, series[4].RescaleIntercept = 0.5, 3
+    series[5].RescaleIntercept = 32_000
     save(tmp_path, series)
     expected = VOXELS.astype(float)
+    expected[5] += 1024 + 32_000
     expected[4] = (expected[4] + 1024) / 2 + 3
     np.testing.assert_array_equal(only_volume(tmp_path).array, expected)
 
