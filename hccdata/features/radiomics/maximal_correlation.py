@@ -12,12 +12,9 @@ def maximal_correlation(pairs: np.ndarray, is_symmetric: bool) -> float:
     """The root of the second eigenvalue of Haralick's Q: the second singular value of the normalised pairs."""
     if len(pairs) < 2:
         return 1.0
-    normalised = _normalised(pairs)
     if len(pairs) > _FEW_LEVELS:
-        return _by_lanczos(normalised, np.sqrt(pairs.sum(axis=1) / pairs.sum()))
-    if not is_symmetric:
-        return float(np.linalg.svdvals(normalised)[1])
-    return _second_eigenvalue(normalised)
+        return _by_lanczos(_normalised(pairs), np.sqrt(pairs.sum(axis=1) / pairs.sum()))
+    return _of_symmetric(pairs) if is_symmetric else float(np.linalg.svdvals(_normalised(pairs))[1])
 
 
 @kernel
@@ -37,8 +34,8 @@ def _normalised(pairs: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _second_eigenvalue(symmetric: np.ndarray) -> float:
-    eigenvalues = np.linalg.eigvalsh(symmetric)
+def _of_symmetric(pairs: np.ndarray) -> float:
+    eigenvalues = np.linalg.eigvalsh(_normalised(pairs))
     return max(abs(eigenvalues[0]), abs(eigenvalues[-2]))
 
 

@@ -18,6 +18,7 @@ MAX_VOXELS = 2**28
 # A cubic B-spline's coefficients feel a voxel at distance k by this number to the power k: 4e-12 at the reach.
 _POLE = np.sqrt(3) - 2
 _REACH = 20
+_PLANES = 4
 
 
 def spacing_for(region: Mask, setting: Setting) -> tuple[float, ...]:
@@ -86,11 +87,13 @@ def _b_spline(array: np.ndarray, positions: list[np.ndarray], rescale: Rescaling
     ):
         return None
     spans, matrices = zip(*map(_spline_matrix, positions, array.shape), strict=True)
-    along_x = np.ascontiguousarray(matrices[2].T)
-    # Plane by plane, the float64 copies stay small enough to be reused from the cache.
-    planes = np.array(
-        [matrices[1] @ rescale(plane).astype(np.float64, "C") @ along_x for plane in array[spans]]
-    )
+    # A few planes at a time, the float64 copies stay small enough to be reused from the cache.
+    block, along_x = array[spans], np.ascontiguousarray(matrices[2].T)
+    planes = np.empty((len(block), len(positions[1]), len(positions[2])))
+    for start in range(0, len(block), _PLANES):
+        slab = rescale(block[start : start + _PLANES]).astype(np.float64, "C")
+        rows = slab.reshape(-1, slab.shape[2]) @ along_x
+        np.matmul(matrices[1], rows.reshape(*slab.shape[:2], -1), out=planes[start : start + _PLANES])
     smooth = np.tensordot(matrices[0], planes, 1)
     pixel_type = rescale(array[:0]).dtype
     if pixel_type.kind == "f":

@@ -85,7 +85,10 @@ def _directional(
     for family, matrix in merged.items():
         rows[family] = [features_of(family, matrix)] if matrix.any() else []
     for family, by_direction in rows.items():
-        yield family, _named(family, np.mean(by_direction, axis=0).tolist() if by_direction else None)
+        yield (
+            family,
+            _named(family, [sum(values) / len(values) for values in zip(*by_direction, strict=True)]),
+        )
 
 
 def _weight(family: str, step_mm: np.ndarray, norm: str) -> float:
@@ -96,6 +99,6 @@ def _weight(family: str, step_mm: np.ndarray, norm: str) -> float:
     return float(np.exp(-(length**2))) if family == "glcm" else length
 
 
-def _named(family: str, values: Sequence[float] | None) -> dict[str, float]:
+def _named(family: str, values: Sequence[float]) -> dict[str, float]:
     names = GROUP_NAMES.get(family, FEATURES[family])
     return {name: value for name, value in zip(names, values or [np.nan] * len(names), strict=True) if name}
