@@ -1,5 +1,6 @@
 """The hccdata command."""
 
+import io
 import pkgutil
 import sys
 from pathlib import Path
@@ -32,6 +33,9 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A scheduler's locale may be ASCII, where a patient's id or a path is not.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(arguments, prog_name="hccdata")
     except HccdataError as error:

@@ -14,7 +14,15 @@ from hccdata.models.fold_runs import FoldRun
 from hccdata.models.guards import check_events
 from hccdata.models.learners.registry import learners_for
 from hccdata.models.representations import representations_of, sharing_work
-from hccdata.models.sample import GROUPING_COLUMNS, Sample, batches_of, patients_of, terms_of, values_of
+from hccdata.models.sample import (
+    GROUPING_COLUMNS,
+    Sample,
+    batches_of,
+    patients_of,
+    readings_of,
+    terms_of,
+    values_of,
+)
 from hccdata.models.scaling import informative_columns
 from hccdata.models.search import Space
 from hccdata.models.splits import Split, outer_splits
@@ -36,7 +44,12 @@ class Plan:
 
     @property
     def contestants(self) -> list[Candidate]:
-        return [candidate for candidate in self.candidates if not candidate.representation.is_comparator]
+        final = self.study.final_representation
+        return [
+            candidate
+            for candidate in self.candidates
+            if not candidate.representation.is_comparator and final in (None, candidate.representation.name)
+        ]
 
     @property
     def estimate(self) -> str:
@@ -66,12 +79,14 @@ class Plan:
         return runs
 
 
-def plans_of(rows: pl.DataFrame, study: Study, label: str) -> list[Plan]:
+def plans_of(rows: pl.DataFrame, study: Study, label: str, second: pl.DataFrame | None = None) -> list[Plan]:
     """One for each horizon."""
     terms = terms_of(features_of(rows))
     horizons: list[float | None] = [*sorted(set(study.horizons))] or [None]
     target = Target.of(rows, horizons[0], study.censoring)
     sample = Sample(values_of(rows, terms), terms, target, patients_of(rows), batches_of(rows, study))
+    if second is not None:
+        sample = replace(sample, readings=readings_of(sample, second))
     if not informative_columns(sample).size:
         raise HccdataError("no feature varies among the training patients. Add features to the study.")
     try:

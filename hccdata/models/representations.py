@@ -39,7 +39,7 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
             for index, (term, feature_set) in enumerate(zip(terms, sets, strict=True))
             if pattern in (feature_set, term.column) or matches(term.column)
         }
-        if not found and study.representations:
+        if not found and study.representations and not study.skip_empty_representations:
             prefixes = dict.fromkeys(re.sub(r"\.[^.]*$", ".*", term.column) for term in terms)
             raise DefinitionError(
                 f'key representations.{name}: "{pattern}" matches no column. Name a feature set, or write '
@@ -59,6 +59,9 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
         Representation(name, blocks(set().union(*(matching(pattern, name) for pattern in patterns))))
         for name, patterns in sorted(defined.items())
     ]
+    found = [one for one in found if one.blocks or not study.skip_empty_representations]
+    if not any(study.final_representation in (None, one.name) for one in found):
+        raise DefinitionError("key representations: no column is left for the model. Check the patterns.")
     clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL})
     if clinical and not any(one.blocks == clinical or one.name == CLINICAL for one in found):
         found.append(Representation(CLINICAL, clinical, is_comparator=True))

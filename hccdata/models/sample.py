@@ -36,6 +36,8 @@ class Sample:
     """Each row's patient, numbered from 0."""
     batches: np.ndarray | None = None
     """Each row's site or scanner, where ComBat is on."""
+    readings: np.ndarray | None = None
+    """Rows x 2 x terms: each value beside its second reading, where a study measures their agreement."""
 
     def __len__(self) -> int:
         return len(self.patients)
@@ -47,10 +49,13 @@ class Sample:
             self.target[rows],
             np.unique(self.patients[rows], return_inverse=True)[1],
             None if self.batches is None else self.batches[rows],
+            None if self.readings is None else self.readings[rows],
         )
 
     def with_columns(self, columns: np.ndarray) -> Sample:
-        return replace(self, values=self.values[:, columns], terms=[self.terms[index] for index in columns])
+        terms = [self.terms[index] for index in columns]
+        readings = None if self.readings is None else self.readings[:, :, columns]
+        return replace(self, values=self.values[:, columns], terms=terms, readings=readings)
 
 
 def terms_of(features: pl.DataFrame) -> list[Term]:
@@ -80,6 +85,15 @@ def values_of(rows: pl.DataFrame, terms: Sequence[Term]) -> np.ndarray:
         values[:, position] = column.cast(pl.Float64).to_numpy()
     values[np.isinf(values)] = np.nan
     return values
+
+
+def readings_of(sample: Sample, second: pl.DataFrame) -> np.ndarray:
+    """`second` has some of the sample's columns, row for row."""
+    names = set(second.columns)
+    read_twice = [position for position, term in enumerate(sample.terms) if term.column in names]
+    again = np.full_like(sample.values, np.nan)
+    again[:, read_twice] = values_of(second, [sample.terms[position] for position in read_twice])
+    return np.stack([sample.values, again], axis=1)
 
 
 def patients_of(rows: pl.DataFrame) -> np.ndarray:

@@ -14,9 +14,11 @@ from hccdata.models.sample import Sample
 from hccdata.models.splits import k_fold
 from hccdata.models.target import Target
 from hccdata.stats.cox import backward_aic, baseline_hazard, univariable_p_values
-from hccdata.workspace.selection import BackwardAic, ForestImportance, Keep, Lasso, Method, Univariable
+from hccdata.stats.icc import icc
+from hccdata.workspace.selection import BackwardAic, ForestImportance, Icc, Keep, Lasso, Method, Univariable
 
 MOST_STEPWISE_COLUMNS = 30
+FEWEST_PAIRS = 3
 
 
 def select(chain: list[Method], sample: Sample, seed: int) -> np.ndarray:
@@ -49,6 +51,16 @@ def _choose(method: Method, sample: Sample, seed: int) -> np.ndarray:
 @_choose.register
 def _keep(method: Keep, sample: Sample, seed: int) -> np.ndarray:
     return np.arange(len(sample.terms))
+
+
+@_choose.register
+def _icc(method: Icc, sample: Sample, seed: int) -> np.ndarray:
+    """A column with too few second readings cannot be judged, and stays."""
+    if sample.readings is None:
+        return np.arange(len(sample.terms))
+    is_pair = np.isfinite(sample.readings).all(axis=1)
+    agreement = icc(sample.readings[is_pair.any(axis=1)]) if is_pair.any() else np.nan
+    return np.flatnonzero((is_pair.sum(axis=0) < FEWEST_PAIRS) | (agreement > method.above))
 
 
 @_choose.register

@@ -45,12 +45,13 @@ def train(
     checkpoint: Checkpoint | None = None,
     subgroups: Mapping[str, np.ndarray] | None = None,
     label: str = "the study",
+    second_reading: pl.DataFrame | None = None,
 ) -> list[Trained]:
     """`subgroups` are masks over `rows`; `label` is how errors name the study's file."""
     checkpoint = {} if checkpoint is None else checkpoint
     validated = [
         one
-        for plan in plans_of(rows, study, label)
+        for plan in plans_of(rows, study, label, second_reading)
         for one in _Results(plan, rows, subgroups or {}, executor, checkpoint).models()
     ]
     metrics = map_all(executor, call, [partial(_metrics, one) for _, one in validated], "Measuring")

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from hccdata.models.cutoffs import ABOVE
 from hccdata.models.training_set import features_of
 from hccdata.report.blocks import Section, counted, listed
 from hccdata.report.results import Results
 from hccdata.workspace import selection
 from hccdata.workspace.durations import describe
-from hccdata.workspace.study import Study
 
 _LEARNERS = {
     "logistic": "ridge logistic regression",
@@ -24,7 +24,7 @@ _LEARNERS = {
 def methods(results: Results) -> Section:
     paragraphs = (
         _question(results),
-        _preparation(results.study),
+        _preparation(results),
         _learning(results),
         _validation(results),
         _measures(results),
@@ -62,7 +62,8 @@ def _question(results: Results) -> list[str]:
     return sentences
 
 
-def _preparation(study: Study) -> list[str]:
+def _preparation(results: Results) -> list[str]:
+    study = results.study
     scaled = "standardised"
     if study.clip_percent:
         scaled = f"clipped at their {study.clip_percent:g}% tails and standardised"
@@ -75,6 +76,8 @@ def _preparation(study: Study) -> list[str]:
         "Every step that learns from data was fitted on training patients only.",
         f"Numeric features were {scaled}, categories became indicators, and gaps {gaps}.",
     ]
+    if cut := [name for name in results.rows.columns if ABOVE in name]:
+        sentences.append(f"These entered as yes or no: {listed(cut)}.")
     if study.combat:
         adapted = ", with a new one estimated from its features alone" if study.combat.adapt else ""
         sentences.append(
@@ -83,6 +86,13 @@ def _preparation(study: Study) -> list[str]:
     for name in sorted(study.features):
         steps = list(filter(None, map(_selection_step, study.selection_for(name))))
         sentences.append(f"From {name}, we kept {', then '.join(steps) or 'every feature'}.")
+        if name in results.second_readings:
+            source, count = results.second_readings[name]
+            sentences.append(
+                f"The second reading came from {source}, for {counted(count, study.unit)}, of whom those in training counted."
+                if source
+                else "There was no second reading, so the ICC removed nothing."
+            )
     if study.oversampling != "none":
         sentences.append(
             f"The smaller class was oversampled {'with SMOTE' if study.oversampling == 'smote' else 'at random'}."
@@ -92,6 +102,8 @@ def _preparation(study: Study) -> list[str]:
 
 def _selection_step(method: selection.Method) -> str:
     match method:
+        case selection.Icc():
+            return f"those with an ICC(2,1) above {method.above:g}"
         case selection.Lasso():
             return f"those chosen by the Lasso, with its penalty set by {method.folds}-fold cross-validation"
         case selection.Univariable():
@@ -174,7 +186,11 @@ def _validation(results: Results) -> list[str]:
         else f"holding out the latest {validation.test_fraction:.0%}",
     }[validation.scheme]
     sentences = [f"Performance was estimated by {scheme}, split by patient (seed {study.seed})."]
-    if len(study.learners) > 1 or len(study.representations) > 1:
+    if study.final_representation:
+        sentences.append(
+            f"The stored model's features, {study.final_representation}, were settled beforehand."
+        )
+    if len(study.learners) > 1 or (len(study.representations) > 1 and not study.final_representation):
         sentences.append(
             "The stored model was chosen among the candidates on inner folds of the training patients."
             if validation.is_held_out

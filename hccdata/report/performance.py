@@ -192,7 +192,7 @@ def _candidates(results: Results) -> Table:
         for model in results.models
         if (row := results.discrimination(model))
     ]
-    note = "The chosen model was picked without its test patients, so its figure can be below another's."
+    note = "The chosen model was settled without its test patients, so its figure can be below another's."
     return Table(
         "candidates",
         "All models, on the same patients.",

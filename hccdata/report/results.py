@@ -60,6 +60,8 @@ class Results:
     event_probabilities: pl.DataFrame
     selections: pl.DataFrame
     attributions: pl.DataFrame
+    second_readings: dict[str, tuple[str | None, int]]
+    """By feature set: where it comes from, and how many rows of the training cohort have one."""
     versions: list[dict[str, str]]
 
     @property

@@ -112,7 +112,7 @@ class Features(Step):
         """Remarks are kept with the values, so a run that reuses the values repeats them."""
         if masks.is_empty():
             return []
-        stored = values.read(masks["fingerprint"]).select("fingerprint", "region", "remark").drop_nulls()
+        stored = values.read(masks["fingerprint"], ["fingerprint", "region", "remark"]).drop_nulls()
         remarked = masks.filter(is_perturbed=False).join(stored, "fingerprint", maintain_order="left_right")
         return [
             {

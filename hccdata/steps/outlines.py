@@ -3,7 +3,7 @@
 import polars as pl
 
 from hccdata.errors import DefinitionError
-from hccdata.workspace.feature_set import PERTURBED, FeatureSet
+from hccdata.workspace.feature_set import FEWEST_READ_TWICE, PERTURBED, FeatureSet
 
 
 def outlines_of(masks: pl.DataFrame, definition: FeatureSet, label: str) -> pl.DataFrame:
@@ -24,7 +24,9 @@ def outlines_of(masks: pl.DataFrame, definition: FeatureSet, label: str) -> pl.D
             pl.col("lesion").sort_by("size", "lesion", descending=[True, False]).first().over("patient_id")
         )
         masks = masks.with_columns(size=size).filter(pl.col("lesion") == largest).drop("size")
-    if not definition.perturbed_reader:
+    read_twice = masks.filter(pl.len().over("patient_id", "image_id", "lesion") > 1)["patient_id"].n_unique()
+    is_needless = definition.perturbed_reader == "if_needed" and read_twice >= FEWEST_READ_TWICE
+    if is_needless or not definition.perturbed_reader:
         return masks
     if PERTURBED in masks["reader"]:
         raise DefinitionError(f'{label}: the cohort already has a reader "{PERTURBED}". Rename that reader.')

@@ -13,7 +13,7 @@ from hccdata.steps.model_record import ModelRecord
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.study_patients import subgroups
 from hccdata.steps.training import Training
-from hccdata.steps.training_sets import ROWS, TrainingSet
+from hccdata.steps.training_sets import ROWS, SECOND_READERS, TrainingSet
 from hccdata.store.schema import Model
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
@@ -60,6 +60,7 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         event_probabilities=store.read(evaluated, EVENT_PROBABILITIES.name),
         selections=store.read(trained, SELECTIONS.name),
         attributions=store.read(trained, ATTRIBUTIONS.name),
+        second_readings=_second_readings(context, name, defined.train_on),
         versions=_versions(models, store.read(evaluated, LINEAGE.name)),
     )
 
@@ -71,6 +72,12 @@ def _facts(model: Model, record: ModelRecord) -> ModelFacts:
         parameters=record.pipeline.parameters,
         is_fallback=record.pipeline.design.is_fallback,
     )
+
+
+def _second_readings(context: Context, name: str, cohort: str) -> dict[str, tuple[str | None, int]]:
+    snapshot = context.require(TrainingSet(name), cohort)
+    rows = context.store.read(snapshot, SECOND_READERS).rows() if SECOND_READERS in snapshot.tables else []
+    return {feature_set: (source, count) for feature_set, source, count in rows}
 
 
 def _clinical(context: Context, cohort: str) -> pl.DataFrame:

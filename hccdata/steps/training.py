@@ -15,8 +15,8 @@ from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.fold_checkpoint import FoldCheckpoint
 from hccdata.steps.step import Step
-from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet, feature_step
-from hccdata.store.schema import FeatureVersion, Model
+from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, SECOND_READING, TrainingSet, feature_step
+from hccdata.store.schema import FeatureVersion, Model, Snapshot
 from hccdata.store.store import Draft
 from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
 from hccdata.store.tables.table import Table
@@ -49,7 +49,7 @@ class Training(Step):
         clinical = context.upstream(Clinical(), cohort) if study.subgroups else None
         return {
             label: digest_of(TRAINING_VERSION, self._settings(context), study.subgroups, study.acknowledge),
-            TrainingSet(self.name).key: digest_of(snapshot.tables[ROWS], versions),
+            TrainingSet(self.name).key: digest_of(_learnt_from(snapshot), versions),
         } | ({Clinical().key: clinical.digest} if clinical else {})
 
     def build(self, context: Context, cohort: str) -> Draft:
@@ -70,10 +70,11 @@ class Training(Step):
         )
         settings = self._settings(context)
         checkpoint = FoldCheckpoint(
-            store, self.name, digest_of(TRAINING_VERSION, settings, snapshot.tables[ROWS])
+            store, self.name, digest_of(TRAINING_VERSION, settings, _learnt_from(snapshot))
         )
         models, tables = [], defaultdict(list)
-        for trained in train(rows, study, context.executor, checkpoint, groups, label):
+        second = store.read(snapshot, SECOND_READING) if SECOND_READING in snapshot.tables else None
+        for trained in train(rows, study, context.executor, checkpoint, groups, label, second):
             target, representation = trained.plan.sample.target, trained.candidate.representation
             record = ModelRecord(
                 study=settings,
@@ -132,6 +133,10 @@ class Training(Step):
         )
         # In one order, since a model's id is the digest of its record.
         return json.loads(json.dumps(settings, sort_keys=True))
+
+
+def _learnt_from(training_set: Snapshot) -> list[str | None]:
+    return [training_set.tables.get(name) for name in (ROWS, SECOND_READING)]
 
 
 def _tables(trained: Trained, lineage: pl.DataFrame, **keys: str) -> dict[str, pl.DataFrame]:

@@ -7,7 +7,10 @@ import polars as pl
 
 from hccdata.digests import digest_of
 from hccdata.errors import DefinitionError, HccdataError, suggestion
+from hccdata.models.cutoffs import with_cutoffs
 from hccdata.models.feature_rows import FeatureTable
+from hccdata.models.second_reading import second_reading
+from hccdata.models.training_set import TrainingSet as Joined
 from hccdata.models.training_set import assemble
 from hccdata.steps import feature_sets
 from hccdata.steps.clinical import TELLERS, Clinical
@@ -24,10 +27,12 @@ from hccdata.store.tables.patients import LESION_VARIABLES, OUTCOMES, PATIENTS
 from hccdata.store.tables.provenance import SOURCES
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.selection import Icc
 from hccdata.workspace.study import Study
 
 ROWS = "training_set"
 LINEAGE_OF_ROWS = "training_lineage"
+SECOND_READING, SECOND_READERS = "second_reading", "second_readers"
 
 
 def feature_step(name: str) -> Step:
@@ -123,10 +128,39 @@ def study_tables(
         )
     return {
         ROWS: joined.rows,
+        **(_second_readings(features, joined, study) if needs_outcome else {}),
         EXCLUSIONS.name: EXCLUSIONS.frame(joined.exclusions, study=name, cohort=cohort),
         LINEAGE_OF_ROWS: _lineage(context, cohort, snapshots, used)
         .join(joined.rows["patient_id",], "patient_id", "semi")
         .sort(pl.all()),
+    }
+
+
+def _second_readings(features: list[FeatureTable], joined: Joined, study: Study) -> dict[str, pl.DataFrame]:
+    """For the feature sets that are selected by their ICC."""
+    found = {
+        table.name: second_reading(table, joined.used[table.name], joined.rows, study)
+        for table in features
+        if any(isinstance(method, Icc) for method in study.selection_for(table.name))
+    }
+    if not found:
+        return {}
+    readers = [
+        (
+            name,
+            source,
+            int(pl.DataFrame(columns).select(pl.any_horizontal(pl.all().is_not_null()).sum()).item())
+            if columns
+            else 0,
+        )
+        for name, (source, columns) in found.items()
+    ]
+    schema = {"feature_set": pl.String, "source": pl.String, "rows": pl.Int64}
+    return {
+        SECOND_READING: joined.rows.select("patient_id").hstack(
+            [one for _, columns in found.values() for one in columns]
+        ),
+        SECOND_READERS: pl.DataFrame(readers, schema, orient="row"),
     }
 
 
@@ -146,7 +180,8 @@ def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Stu
         return table
     withheld = frozenset(store.read(snapshot, TELLERS).filter(outcome=study.outcome)["feature"])
     per_lesion = store.read(snapshot, LESION_VARIABLES.name)
-    return replace(table, withheld=withheld, lesion_rows=_in_wide_form(per_lesion, table.rows.schema))
+    table = replace(table, withheld=withheld, lesion_rows=_in_wide_form(per_lesion, table.rows.schema))
+    return with_cutoffs(table, study.cutoffs) if study.cutoffs else table
 
 
 def _in_wide_form(per_lesion: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -37,12 +37,12 @@ class FeatureValues:
     def schema(self) -> pl.Schema:
         return next((self._scan(file).collect_schema() for file in self._files()), pl.Schema())
 
-    def read(self, fingerprints: pl.Series) -> pl.DataFrame:
+    def read(self, fingerprints: pl.Series, columns: Sequence[str] = ("*",)) -> pl.DataFrame:
         """The merged rows of these fingerprints."""
         files = [self._scan(file) for file in self._files() if file.role != "part"]
         if not files:
             return pl.DataFrame(schema={"fingerprint": pl.String})
-        return pl.concat(files, how="diagonal_relaxed").filter(_among(fingerprints)).collect()
+        return pl.concat(files, how="diagonal_relaxed").filter(_among(fingerprints)).select(columns).collect()
 
     def add(self, rows: pl.DataFrame) -> None:
         """Checkpoints rows. All the rows of a fingerprint come in one call."""

@@ -8,6 +8,8 @@ from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 PERTURBED = "perturbed"
 """The reader that `perturbed_reader` adds."""
+FEWEST_READ_TWICE = 10
+"""With fewer patients, two people's agreement cannot be measured, and perturbed masks are needed."""
 
 
 class ImageFilter(Section):
@@ -22,7 +24,7 @@ class FeatureSet(Section):
     images: ImageFilter = ImageFilter()
     regions: OneOrMore[Text] = Field(default=["tumor"], min_length=1)
     lesions: Literal["all", "largest"] = "all"
-    perturbed_reader: bool = False
+    perturbed_reader: bool | Literal["if_needed"] = False
     as_stored: bool = False
     # The extractor validates its own parameters. Text is the path of a parameter file.
     params: Any = None

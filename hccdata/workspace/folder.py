@@ -6,13 +6,13 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from hccdata.errors import DefinitionError, suggestion
-from hccdata.workspace import settings, yaml_file
+from hccdata.workspace import presets, settings, yaml_file
 from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.study import Study
-from hccdata.workspace.yaml_file import Model
 
 ENVIRONMENT_VARIABLE = "HCCDATA_WORKSPACE"
 SETTINGS_FILE = "hccdata.yaml"
@@ -42,29 +42,34 @@ class WorkspaceFolder:
         return yaml_file.load(self.root / SETTINGS_FILE, settings.Settings, SETTINGS_FILE)
 
     def cohort(self, name: str) -> Cohort:
-        return self._load("cohorts", name, Cohort)
+        label = self.label("cohorts", name)
+        return yaml_file.load(self.root / label, Cohort, label)
 
     def feature_set(self, name: str) -> FeatureSet:
-        return self._load("features", name, FeatureSet)
+        label, supplied = self.label("features", name), self._preset_features().get(name)
+        given = yaml_file.read(self.root / label, label) if name in self._files("features") else None
+        if supplied:
+            given = presets.overridden(yaml_file.read(supplied, label), given or {})
+        return yaml_file.validate(given, FeatureSet, label)
 
     def study(self, name: str) -> Study:
-        return self._load("studies", name, Study)
+        return yaml_file.validate(self._written_study(name), Study, self.label("studies", name))
 
     def synthetic_cohorts(self) -> list[str]:
         return [name for name in self.names("cohorts") if self.cohort(name).synthetic]
 
     def names(self, folder: str) -> list[str]:
         """The names defined in "cohorts", "features" or "studies"."""
-        return list(self._files(folder))
+        return list(self._files(folder) | (self._preset_features() if folder == "features" else {}))
 
     def label(self, folder: str, name: str) -> str:
         """The defining file, as messages name it."""
         files = self._files(folder)
-        if name not in files:
+        if name not in files and name not in (defined := self.names(folder)):
             raise DefinitionError(
-                f'There is no {_NOUNS[folder]} "{name}" ({folder}/{name}.yaml). {suggestion(name, files)}'
+                f'There is no {_NOUNS[folder]} "{name}" ({folder}/{name}.yaml). {suggestion(name, defined)}'
             )
-        return f"{folder}/{files[name].name}"
+        return f"{folder}/{files[name].name if name in files else f'{name}.yaml'}"
 
     def resolve(self, written: str, base: Path | None = None) -> Path:
         """A path as users write it: absolute, or relative to `base` or the workspace; with either slash."""
@@ -74,9 +79,13 @@ class WorkspaceFolder:
         """A path as the store keeps it: relative if inside the workspace, so that the workspace can move."""
         return str(path).removeprefix(f"{self.root}{os.sep}")
 
-    def _load(self, folder: str, name: str, model: type[Model]) -> Model:
-        label = self.label(folder, name)
-        return yaml_file.load(self.root / label, model, label)
+    def _written_study(self, name: str) -> Any:
+        label = self.label("studies", name)
+        return presets.study_with_preset(yaml_file.read(self.root / label, label), label)
+
+    def _preset_features(self) -> dict[str, Path]:
+        studies = map(self._written_study, self._files("studies"))
+        return {name: path for study in studies for name, path in presets.feature_files(study).items()}
 
     def _files(self, folder: str) -> dict[str, Path]:
         by_identity: dict[str, Path] = {}

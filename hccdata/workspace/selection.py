@@ -35,7 +35,12 @@ class ForestImportance(Section):
     forests: int = Field(default=1, ge=1)
 
 
-Method = Keep | Lasso | Univariable | BackwardAic | ForestImportance
+class Icc(Section):
+    method: Literal["icc"] = "icc"
+    above: float = Field(default=0.75, ge=0, lt=1)
+
+
+Method = Keep | Icc | Lasso | Univariable | BackwardAic | ForestImportance
 _NAMES = [kind.model_fields["method"].default for kind in get_args(Method)]
 
 

@@ -50,6 +50,9 @@ class Study(StudyRows):
     censoring: Literal["weighted", "dropped"] = "weighted"
 
     representations: dict[Text, OneOrMore[Text]] = {}
+    skip_empty_representations: bool = False
+    final_representation: Text | None = None
+    """The one to store, where it is settled beforehand rather than by the results."""
     imputation: Literal["median", "none"] = "median"
     clip_percent: float = Field(default=1.0, ge=0, le=25)
     combat: Annotated[Combat, short_for("by")] | None = None
@@ -68,6 +71,7 @@ class Study(StudyRows):
     acknowledge: OneOrMore[Text] = []
     report: Report = Report()
     seed: int = Field(default=0, ge=0, lt=2**31)
+    preset: Text | None = None
 
     def selection_for(self, feature_set: str) -> list[Method]:
         """Unless told otherwise, clinical variables are all kept: they are few, and were chosen by people."""
@@ -81,6 +85,10 @@ class Study(StudyRows):
         for name in sorted(self.selection.keys() - {EVERY_SET, *self.features}):
             raise ValueError(
                 f'selection names "{name}", which is not in features. {suggestion(name, self.features)}'
+            )
+        if (final := self.final_representation) and final not in self.representations:
+            raise ValueError(
+                f'final_representation "{final}" is not defined. {suggestion(final, self.representations)}'
             )
         if self.evaluate_at and self.horizons:
             raise ValueError("evaluate_at is for time to event. Remove it, or remove horizons.")

@@ -1,12 +1,19 @@
 """The part of a study's file that decides the rows and columns of its training set."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from hccdata.columns import Timing
 from hccdata.workspace.dates import Window
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
+
+
+def _cutoff(written: str) -> str:
+    if not (parts := re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*([^\d,.].*|10\^.*)?", written)):
+        raise ValueError(f'"{written}" is not a cut-off. Write it like "25 ng/mL".')
+    return " ".join(filter(None, parts.groups())).strip()
 
 
 class StudyRows(Section):
@@ -19,3 +26,4 @@ class StudyRows(Section):
     """Whose masks count, in order of preference. By default anyone's, in the order of their names."""
     scan_window: Window = 365.25
     missing_phases: Literal["gaps", "exclude"] = "gaps"
+    cutoffs: dict[Text, Annotated[Text, AfterValidator(_cutoff)]] = {}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -56,7 +57,7 @@ def read(path: Path, label: str) -> Any:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise DefinitionError(f"{label}: over the limit of 1 MB for a definition. Is it a data file?")
-        return yaml.load(path.read_bytes(), _Loader)
+        return _parse(path.read_bytes())
     except OSError as error:
         raise DefinitionError(f"{label}: cannot be read: {error.strerror}.") from None
     except yaml.reader.ReaderError:
@@ -64,9 +65,16 @@ def read(path: Path, label: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise DefinitionError(
-            f"{label}, line {line}: {error.problem}. Indent with spaces, write each key once, and put "
+            f"{label}, line {line}: {error.problem}. Indent with plain spaces (no tabs or "
+            "no-break spaces), write each key once, and put "
             "single quotes around text that holds any of : # [ ] { } * \\"
         ) from None
+
+
+@lru_cache(maxsize=256)
+def _parse(content: bytes) -> Any:
+    """Steps read the same few files over and over. The result is shared, so it is never changed."""
+    return yaml.load(content, _Loader)
 
 
 def validate(given: Any, model: type[Model], label: str, under: Sequence[str] = ()) -> Model:

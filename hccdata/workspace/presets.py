@@ -1,0 +1,53 @@
+"""A preset is a study's file and its feature sets, which a workspace's own files override key by key."""
+
+from pathlib import Path
+from typing import Any
+
+from hccdata.errors import DefinitionError, suggestion
+from hccdata.workspace import yaml_file
+from hccdata.workspace.selection import EVERY_SET
+
+FOLDER = Path(__file__).parents[1] / "studies"
+
+
+def names() -> list[str]:
+    return sorted(path.parent.name for path in FOLDER.glob("*/study.yaml"))
+
+
+def study_with_preset(given: Any, label: str) -> Any:
+    if not isinstance(given, dict) or "preset" not in given:
+        return given
+    if (name := str(given["preset"])) not in names():
+        raise DefinitionError(f'{label}, key preset: "{name}" is not a preset. {suggestion(name, names())}')
+    preset = yaml_file.read(FOLDER / name / "study.yaml", name)
+    used = [EVERY_SET, *_features_of(preset | given)]
+    selection = {
+        feature_set: chain for feature_set, chain in preset["selection"].items() if feature_set in used
+    }
+    return overridden(preset | {"selection": selection}, given)
+
+
+def feature_files(study: Any) -> dict[str, Path]:
+    """The files of the preset's feature sets that a study uses, given what `study_with_preset` made of it."""
+    if not isinstance(study, dict) or "preset" not in study:
+        return {}
+    supplied = (FOLDER / study["preset"] / "features").glob("*.yaml")
+    return {path.stem: path for path in supplied if path.stem in _features_of(study)}
+
+
+def overridden(preset: Any, given: Any) -> Any:
+    """Mappings merge, anything else is replaced, and `false` in place of a whole entry removes it."""
+    if not (isinstance(preset, dict) and isinstance(given, dict)):
+        return given
+    if given.get("scheme", preset.get("scheme")) != preset.get("scheme") or "method" in given:
+        # Another scheme or method shares none of the preset's settings.
+        return given
+    removed = [
+        key for key, value in given.items() if value is False and not isinstance(preset.get(key, False), bool)
+    ]
+    merged = preset | {key: overridden(preset.get(key), value) for key, value in given.items()}
+    return {key: value for key, value in merged.items() if key not in removed}
+
+
+def _features_of(study: dict[str, Any]) -> list[Any]:
+    return study["features"] if isinstance(study["features"], list) else [study["features"]]
