@@ -26,6 +26,7 @@ def simulate(count: int, random: np.random.Generator) -> pl.DataFrame:
             "tumor_size": random.uniform(22, 44, count).round(),
             "rfs_months": np.minimum(recurrence, follow_up).round(1) + 0.1,
             "recurred": (recurrence <= follow_up).astype(int),
+            "ggt": np.exp(random.normal(3.9, 0.6, count)).round(),
             "heterogeneity": heterogeneity,
             "log_hazard": log_hazard,
         }

@@ -14,6 +14,7 @@ from hccdata.workspace.folder import WorkspaceFolder
 
 COHORT = "demo"
 PATIENTS = 80
+READ_TWICE = 20
 EXAMPLE_QUERY = (
     "select patient_id, phase, original_shape_MeshVolume, original_glcm_Contrast "
     "from features.tumor_radiomics order by all limit 6"
@@ -44,14 +45,25 @@ def write_cohort(folder: Path, count: int, seed: int) -> None:
     patients, manifest = simulate(count, random), []
     for patient, size_mm, heterogeneity in patients["patient_id", "tumor_size", "heterogeneity"].iter_rows():
         phantom = phantoms.phantom(size_mm, heterogeneity, random)
-        for name, array in (phantom.phases | {"labels": phantom.labels}).items():
+        readings = {"simulated_1": phantom.labels}
+        if patient in patients["patient_id"][:READ_TWICE]:
+            readings["simulated_2"] = phantom.second_reading
+        files = {f"{modality}_{phase}": scan for (modality, phase), scan in phantom.scans.items()} | readings
+        for name, array in files.items():
             sitk.WriteImage(phantoms.GRID.image_of(array), folder / f"{patient}_{name}.nrrd", True, 1)
-        labels = f"{patient}_labels.nrrd"
-        masks = {"mask": labels, "label": phantoms.LESION_LABEL, "liver_mask": labels}
         manifest += [
-            {"patient_id": patient, "image": f"{patient}_{phase}.nrrd", "modality": "CT", "phase": phase}
-            | masks
-            for phase in phantom.phases
+            {
+                "patient_id": patient,
+                "image": f"{patient}_{modality}_{phase}.nrrd",
+                "modality": modality,
+                "phase": phase,
+                "reader": reader,
+                "mask": f"{patient}_{reader}.nrrd",
+                "label": phantoms.LESION_LABEL,
+                "liver_mask": f"{patient}_{reader}.nrrd",
+            }
+            for modality, phase in phantom.scans
+            for reader in list(readings)[: 2 if modality == "MR" else 1]
         ]
     pl.DataFrame(manifest).write_csv(folder / "images.csv")
     patients.drop("heterogeneity", "log_hazard").write_csv(folder / "clinical.csv")

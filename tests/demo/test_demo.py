@@ -1,6 +1,7 @@
 import polars as pl
 from sksurv.metrics import concordance_index_censored
 
+import hccdata
 from tests.support import Project
 
 
@@ -19,6 +20,15 @@ def test_the_demo_recovers_its_planted_signal(project):
         "and subgroup is null and estimate = 'cross_validation' and is_current"
     )
     assert best_possible - 0.08 < found < best_possible + 0.02
+    eleven = project.sql(
+        "from metrics join models using (model_id) where models.study = 'ablation-rsf' and metric = 'c_index' and subgroup is null"
+    )
+    assert eleven.height == 11
+    assert eleven.filter(representation="combined")["ci_low"].item() > 0.5
+    assert (
+        hccdata.open(project.root).training_set("ablation-rsf", "demo").select("^ablation_radiomics.*$").width
+        == 19_740
+    )
     assert project.rows("select distinct is_synthetic from patients") == [(True,)]
 
 

@@ -10,6 +10,7 @@ clinical:
       afp: {column: afp, unit: ng/mL}
       albumin: {column: albumin, unit: g/L}
       bilirubin: {column: bilirubin, unit: µmol/L}
+      ggt: {column: ggt, unit: U/L}
       tumor_size: {column: tumor_size, unit: mm}
     outcomes:
       recurrence: {time: rfs_months, unit: months, event: recurred}
