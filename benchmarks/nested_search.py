@@ -1,6 +1,7 @@
 """A nested search against the same one in scikit-learn, on the same outer folds and one thread each."""
 
 import warnings
+from collections.abc import Callable
 from time import process_time
 
 import numpy as np
@@ -73,10 +74,14 @@ def like_radiomics(seed: int) -> pl.DataFrame:
     )
 
 
-def compare(learner: str) -> None:
-    ours(like_radiomics(0), learner)
+def independent(seed: int) -> pl.DataFrame:
+    return simulated(seed, 200, 788, effect=1.0)
+
+
+def compare(learner: str, data: Callable[[int], pl.DataFrame]) -> None:
+    ours(data(0), learner)
     times, aucs = [], []
-    for rows in map(like_radiomics, range(SEEDS)):
+    for rows in map(data, range(SEEDS)):
         started = process_time()
         own = ours(rows, learner)
         between = process_time()
@@ -84,11 +89,12 @@ def compare(learner: str) -> None:
         times.append([between - started, process_time() - between])
         aucs.append([roc_auc_score(rows["event"], risk) for risk in risks])
     (our_time, their_time), (our_auc, their_auc) = np.mean(times, axis=0), np.mean(aucs, axis=0)
-    report(f"Nested search, {learner}, CPU time", our_time, "scikit-learn", their_time)
+    report(f"Nested search, {learner}, {data.__name__}, CPU time", our_time, "scikit-learn", their_time)
     print(f"  mean AUC over {SEEDS} data sets: {our_auc:.3f}; scikit-learn: {their_auc:.3f}", flush=True)
 
 
 def main() -> None:
     with threadpool_limits(1):
         for learner in ("logistic", "lightgbm"):
-            compare(learner)
+            compare(learner, like_radiomics)
+            compare(learner, independent)

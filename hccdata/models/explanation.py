@@ -16,7 +16,7 @@ FEATURES_AT_ONCE = 10
 
 
 def attributions(pipeline: Pipeline, matrix: np.ndarray) -> dict[str, float]:
-    """The mean change in risk when a feature is set to its median, for any learner.
+    """The mean change in risk when a feature is set to its typical value, for any learner.
 
     Of a very wide model, only the features that vary most with its risk are tried.
     """

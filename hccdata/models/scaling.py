@@ -1,4 +1,4 @@
-"""Clips and standardises columns. They are centred on their medians, so that filling a gap with 0 imputes it."""
+"""Clips and standardises columns. They are centred, so that filling a gap with 0 imputes it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ TWO_VALUED_SCALE = 0.5
 class Scaling(Plain):
     low: Floats
     high: Floats
-    median: Floats
+    centre: Floats
+    """The median. Of a yes/no column the mean, since a gap says no more for one answer than for the other."""
     scale: Floats
 
     @classmethod
@@ -30,17 +31,21 @@ class Scaling(Plain):
         scale = np.where(is_two_valued, TWO_VALUED_SCALE * (most - least), deviation)
         if not clip_percent:
             low, high = np.full_like(low, -np.inf), np.full_like(high, np.inf)
-        return cls(low=low, high=high, median=median, scale=scale)
+        centre = np.where(is_two_valued, np.nanmean(values, axis=0), median)
+        return cls(low=low, high=high, centre=centre, scale=scale)
 
     def __getitem__(self, columns: np.ndarray) -> Scaling:
         return Scaling(**{name: array[columns] for name, array in self})
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return (values.clip(self.low, self.high) - self.median) / self.scale
+        return (values.clip(self.low, self.high) - self.centre) / self.scale
 
 
 def informative_columns(sample: Sample) -> np.ndarray:
-    """Those that vary, less each variable's commonest category: it is the reference, which new categories join."""
+    """Those that vary, less the commoner of a variable's two categories, which the other implies.
+
+    Of more, none is left out as a reference: a penalty would pull the others towards it, not towards their mean.
+    """
     least, most = np.fmin.reduce(sample.values), np.fmax.reduce(sample.values)
     is_kept = most - least > 1e-12 * np.abs(most)
     categories = defaultdict(list)
@@ -48,7 +53,8 @@ def informative_columns(sample: Sample) -> np.ndarray:
         if term.category is not None:
             categories[term.column].append(position)
     for positions in categories.values():
-        is_kept[positions[np.nansum(sample.values[:, positions], axis=0).argmax()]] = False
+        if len(positions) <= 2:
+            is_kept[positions[np.nansum(sample.values[:, positions], axis=0).argmax()]] = False
     return np.flatnonzero(is_kept)
 
 

@@ -76,6 +76,7 @@ def _preparation(results: Results) -> list[str]:
         "Every step that learns from data was fitted on training patients only.",
         f"Numeric features were {scaled}, categories became indicators, and gaps {gaps}.",
     ]
+    sentences.append("A gap in a yes/no variable or an indicator took its mean.")
     if cut := [name for name in results.rows.columns if ABOVE in name]:
         sentences.append(f"These entered as yes or no: {listed(cut)}.")
     if study.combat:

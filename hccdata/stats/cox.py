@@ -20,6 +20,8 @@ class CoxFit:
     coefficients: np.ndarray
     covariance: np.ndarray
     log_likelihood: float
+    degrees_of_freedom: float
+    """Fewer than the columns where some imply others, or where there is a penalty."""
 
     @property
     def standard_errors(self) -> np.ndarray:
@@ -34,7 +36,7 @@ class CoxFit:
 
     @property
     def aic(self) -> float:
-        return 2 * len(self.coefficients) - 2 * self.log_likelihood
+        return 2 * self.degrees_of_freedom - 2 * self.log_likelihood
 
 
 class _RiskSets:
@@ -95,7 +97,12 @@ def fit_cox(matrix: np.ndarray, time: np.ndarray, event: np.ndarray, ridge: floa
             if likelihood - penalty @ trial**2 / 2 >= objective - 1e-10:
                 break
         coefficients = trial
-    return CoxFit(coefficients / scale, covariance / np.outer(scale, scale), likelihood)
+    return CoxFit(
+        coefficients / scale,
+        covariance / np.outer(scale, scale),
+        likelihood,
+        float(np.sum(covariance * information)),
+    )
 
 
 def baseline_hazard(score: np.ndarray, time: np.ndarray, event: np.ndarray) -> StepCurve:
@@ -123,7 +130,7 @@ def backward_aic(
     while kept.any():
         smaller = [kept & (group_of != group) for group in np.unique(group_of[kept])]
         aics = [fit_cox(matrix[:, columns], time, event).aic for columns in smaller]
-        if min(aics) >= best:
+        if min(aics) > best + 1e-9:
             break
         best, kept = min(aics), smaller[int(np.argmin(aics))]
     return np.flatnonzero(kept)

@@ -54,7 +54,7 @@ def test_a_learner_finds_the_signal_in_untidy_rows_and_scores_alike_from_json(na
     assert stored == again.pipeline_.model_dump_json()
     again.pipeline_ = Pipeline.model_validate(json.loads(stored, parse_constant=pytest.fail))
     assert again.predict(features) == pytest.approx(fitted.predict(features), abs=1e-12)
-    assert sum(term.column == "stage" for term in fitted.pipeline_.design.terms) == 2
+    assert sum(term.column == "stage" for term in fitted.pipeline_.design.terms) == 3
     alone = features.head(1).with_columns(stage=pl.lit("never seen"))
     assert fitted.predict(alone) == pytest.approx(fitted.predict(pl.concat([alone, features]))[:1])
 

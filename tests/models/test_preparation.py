@@ -26,6 +26,6 @@ def test_scaling_clips_at_numpys_percentiles_and_spares_rare_values():
     values[::9, 1], values[:, 2] = np.nan, np.arange(200) == 0
     fitted = Scaling.fit(values, clip_percent=2.5)
     expected = np.nanpercentile(values[:, :2], [2.5, 50, 97.5], axis=0)
-    assert np.array([fitted.low, fitted.median, fitted.high])[:, :2] == pytest.approx(expected)
+    assert np.array([fitted.low, fitted.centre, fitted.high])[:, :2] == pytest.approx(expected)
     assert np.nanstd(fitted.apply(values)[:, :2], axis=0) == pytest.approx([1, 1])
-    assert fitted.apply(values)[:2, 2].tolist() == [2, 0]
+    assert fitted.apply(values)[:2, 2] == pytest.approx([2 - 2 / 200, -2 / 200])

@@ -52,7 +52,7 @@ def test_cox_on_tcga_is_as_good_as_scikit_survivals_on_the_same_folds(documented
     matrix = rows.select("age", "advanced", "invasion", pl.col("sex") == "Male").cast(pl.Float64).to_numpy()
     outcome = Surv.from_arrays(rows["event"], rows["time_days"])
     peer = make_pipeline(
-        SimpleImputer(strategy="median"), StandardScaler(), CoxPHSurvivalAnalysis(ties="efron")
+        SimpleImputer(strategy="mean"), StandardScaler(), CoxPHSurvivalAnalysis(ties="efron")
     )
     theirs = cross_val_predict(peer, matrix, outcome, cv=PredefinedSplit(rows["fold"]))
     ours, expected = (

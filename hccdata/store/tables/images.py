@@ -73,7 +73,10 @@ NOTICES = Table(
     "One row per file, series or value that was passed over or is in doubt. What was refused is in `failures`.",
     PATIENT
     | {
-        "kind": (TEXT, "skipped, duplicate, unknown phase, doubtful mask, unit, implausible, bound, gap..."),
+        "kind": (
+            TEXT,
+            "skipped, duplicate, unknown phase, doubtful mask or features, unit, implausible, bound, gap...",
+        ),
         "source": SOURCE["source"],
         "message": (TEXT, "What was found, and what can be done"),
     },

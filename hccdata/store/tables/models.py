@@ -88,6 +88,6 @@ ATTRIBUTIONS = Table(
     "One row per model and feature, for up to 200 features.",
     MODEL
     | FEATURE
-    | {"importance": (NUMBER, "The mean change in risk when the feature is set to its median")},
+    | {"importance": (NUMBER, "The mean change in risk when the feature is set to its typical value")},
     shown="with_past_models",
 )
