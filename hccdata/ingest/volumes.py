@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hccdata.errors import DataError, about
+from hccdata.imaging.grid import Grid, check_size
+from hccdata.imaging.volume import Volume
+from hccdata.ingest import nifti
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-    from hccdata.imaging.grid import Grid
-    from hccdata.imaging.volume import Volume
-
-_NIFTI = (".nii", ".nii.gz")
-VOLUME_ENDINGS = (*_NIFTI, ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr", ".img", ".img.gz")
+# Headers round their directions, but never by half a degree.
+_MAX_SHEAR_DEGREES = 0.5
+VOLUME_ENDINGS = (*nifti.ENDINGS, ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr", ".img", ".img.gz")
 
 
 def is_volume_file(path: Path | str) -> bool:
@@ -42,22 +43,25 @@ def files_of(path: Path) -> tuple[Path, ...]:
 
 def read_geometry(path: Path) -> tuple[Grid, int]:
     """The grid, and how many volumes the file holds on it. No voxel is read."""
-    from hccdata.imaging.grid import Grid
-
-    reader = _open(path)
-    return Grid.of(reader), prod(reader.GetSize()[3:])
+    grid, parts = nifti.read_geometry(path) if _is_nifti(path) else _itk_geometry(path)
+    axes = np.reshape(grid.direction, (3, 3))
+    shear = np.degrees(np.arcsin(np.abs(np.triu(axes.T @ axes, 1)).max().clip(max=1)))
+    if shear > _MAX_SHEAR_DEGREES:
+        raise DataError(
+            f"its axes are sheared by {shear:.1f}°, as by a gantry tilt. Resample it to right angles, "
+            'as dcm2niix does in the file that it names "_Tilt".'
+        )
+    return grid, parts
 
 
 def read_volume(path: Path, part: int | None = None) -> Volume:
     """The file's only volume or, of a 4D file, the one that `part` counts from 1."""
-    from hccdata.imaging.volume import Volume
-
     grid, parts = read_geometry(path)
     if part is None and parts > 1:
         raise DataError(f"has 4 dimensions and holds {parts} volumes, where one is needed.")
     index = (part or 1) - 1
-    if path.name.lower().endswith(_NIFTI):
-        return Volume(_nifti_voxels(path, grid, index), grid)
+    if _is_nifti(path):
+        return Volume(nifti.read_voxels(path, index), grid)
     image = read_itk_image(path)
     return Volume.of(image[:, :, :, index] if image.GetDimension() == 4 else image)
 
@@ -70,8 +74,6 @@ def read_itk_image(path: Path) -> sitk.Image:
 
 
 def as_volume(source: sitk.Image | str | PathLike[str]) -> Volume:
-    from hccdata.imaging.volume import Volume
-
     if not isinstance(source, str | PathLike):
         return Volume.of(source)
     with about(source):
@@ -80,8 +82,6 @@ def as_volume(source: sitk.Image | str | PathLike[str]) -> Volume:
 
 def open_header(path: Path) -> sitk.ImageFileReader:
     import SimpleITK as sitk
-
-    from hccdata.imaging.grid import check_size
 
     if not path.is_file():
         raise DataError("there is no such file.")
@@ -96,28 +96,15 @@ def open_header(path: Path) -> sitk.ImageFileReader:
     return reader
 
 
-def _open(path: Path) -> sitk.ImageFileReader:
+def _is_nifti(path: Path) -> bool:
+    return path.name.lower().endswith(nifti.ENDINGS)
+
+
+def _itk_geometry(path: Path) -> tuple[Grid, int]:
     reader = open_header(path)
     if reader.GetNumberOfComponents() != 1:
         raise DataError("has several values per voxel, as a colour image does. Save one value per voxel.")
-    return reader
-
-
-def _nifti_voxels(path: Path, grid: Grid, index: int) -> np.ndarray:
-    """ITK would read a truncated file without complaint, and turn NaN into 0."""
-    import nibabel
-    from isal import igzip, isal_zlib
-
-    try:
-        with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            header = nibabel.Nifti1Header.from_fileobj(stream, check=False)
-            stored = nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False)
-            voxels = np.asarray(stored).T.reshape(-1, *grid.shape)[index]
-            stream.read(1)  # At its end, a gzip stream tests its checksum.
-    except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
-        raise DataError("the file is cut short or damaged. Export or copy it again.") from None
-    is_rescaled = (stored.slope, stored.inter) != (1, 0) and stored.dtype.kind != "f"
-    return voxels.astype(np.float32 if is_rescaled else stored.dtype.newbyteorder("="), copy=False)
+    return Grid.of(reader), prod(reader.GetSize()[3:])
 
 
 @contextmanager

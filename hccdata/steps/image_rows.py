@@ -25,7 +25,7 @@ from hccdata.steps.image_files import ImageFiles
 from hccdata.workspace.images import CarryMasks
 
 # Inspections and registrations are kept like features, so that each is done once. A new name has them done afresh.
-INSPECTION = "inspection-2"
+INSPECTION = "inspection-3"
 CARRIED = "carried-1"
 
 
