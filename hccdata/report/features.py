@@ -29,7 +29,7 @@ def features(results: Results) -> Section:
             paragraphs.append(_events_per_variable(results, model, in_model.height))
         tables.append(_selected(model, chosen))
         if (leading := in_model.drop_nulls("importance").head(MOST_DRAWN)).height:
-            caption = f"Feature attributions{model.at_horizon}: the mean change in risk when a feature is set to its typical value."
+            caption = f"Feature attributions{model.at_horizon}: the mean change in risk with each at its typical value."
             figures.append(Figure(model.file_name("attributions"), caption, _bars(leading)))
         if heatmap := _correlations(results.rows, in_model["feature"].to_list()):
             caption = f"Spearman correlations of the leading numeric features{model.at_horizon}, in clustered order."

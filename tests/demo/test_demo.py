@@ -21,7 +21,8 @@ def test_the_demo_recovers_its_planted_signal(project):
     )
     assert best_possible - 0.08 < found < best_possible + 0.02
     eleven = project.sql(
-        "from metrics join models using (model_id) where models.study = 'ablation-rsf' and metric = 'c_index' and subgroup is null"
+        "from metrics join models using (model_id) where models.study = 'ablation-rsf' "
+        "and metric = 'c_index' and subgroup is null"
     )
     assert eleven.height == 11
     assert eleven.filter(representation="combined")["ci_low"].item() > 0.5
