@@ -42,7 +42,7 @@ def metadata_of(step: Step, result: Result, run: Context, cohort: str) -> dict[s
         for path in (path for path in files if path.endswith(".png")):
             picture = base64.b64encode(run.store.blobs.get(files[path])).decode()
             metadata[Path(path).stem] = dg.MetadataValue.md(f"![plot](data:image/png;base64,{picture})")
-    if run.workspace.cohort(cohort).synthetic:
+    if cohort in run.workspace.synthetic_cohorts():
         metadata["synthetic"] = "Simulated patients: these figures support no clinical claim."
     return metadata
 

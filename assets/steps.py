@@ -8,7 +8,7 @@ from dataclasses import replace
 import dagster as dg
 
 from hccdata.errors import DataError, HccdataError
-from hccdata.steps import dagster_names
+from hccdata.steps import dagster_names, graph
 from hccdata.steps.context import Context
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Result, Step
@@ -90,6 +90,8 @@ def _run(step: Step, run: Context, cohort: str, launched_for: str) -> Result:
             current = run.current(step, cohort)
             reason = None if current else f'it trains on "{cohort}"'
             return Result(current, not_applicable=reason)
+        if step in graph.ingest_steps(run.workspace):
+            graph.update_sources(run, cohort)
         return step.run(run, cohort)
     except DataError:
         description = f"A source file was refused. {_SEE_FAILURES}"

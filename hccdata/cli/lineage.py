@@ -12,12 +12,13 @@ _LATEST = "qualify is_current = bool_or(is_current) over ()"
 
 def show_lineage(folder: WorkspaceFolder, study: str, cohort: str, patient: str) -> None:
     folder.label("studies", study)
-    definition = folder.cohort(cohort)
+    folder.label("cohorts", cohort)
     workspace, named = Workspace(folder.root), {"study": study, "cohort": cohort, "patient": patient}
     risks = workspace.sql(
-        "select model_id, learner, horizon_days, predicted.is_current, out_of_fold, avg(risk) as risk "
+        "select model_id, learner, horizon_days, predicted.is_current, out_of_fold, lesion, class, "
+        "avg(risk) as risk "
         f"from (from predictions where {_OF_PATIENT} {_LATEST}) as predicted join models using (model_id) "
-        "group by all order by horizon_days, model_id, out_of_fold",
+        "group by all order by horizon_days, model_id, out_of_fold, lesion, class",
         named,
     )
     if risks.is_empty():
@@ -29,9 +30,9 @@ def show_lineage(folder: WorkspaceFolder, study: str, cohort: str, patient: str)
         f"from (from lineage where {_OF_PATIENT} {_LATEST}) order by all",
         named,
     )
-    kind = "Synthetic patient" if definition.synthetic else "Patient"
+    kind = "Synthetic patient" if cohort in folder.synthetic_cohorts() else "Patient"
     print(
-        f"{kind} {patient} of {cohort}, in study {study}\n\n{output.frame_table(risks)}\n\n{output.frame_table(files)}"
+        f"{kind} {patient} of {cohort}, in study {study}\n\n{output.whole_table(risks)}\n\n{output.whole_table(files)}"
     )
 
 
@@ -44,5 +45,7 @@ def _why(workspace: Workspace, named: dict[str, str]) -> str:
         "patient_id"
     ]
     if patients.is_empty() or (patients == named["patient"]).any():
-        return "Run or score the cohort first."
+        return (
+            "Run or score the cohort first. A hold-out's training patients have none until they are scored."
+        )
     return suggestion(named["patient"], patients)

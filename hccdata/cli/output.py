@@ -42,6 +42,12 @@ def frame_table(frame: pl.DataFrame) -> str:
     return table(shown.columns, shown.iter_rows())
 
 
+def whole_table(frame: pl.DataFrame) -> str:
+    """Every row, less the columns that do not apply to any."""
+    shown = frame.select(column.name for column in frame if column.count())
+    return table(shown.columns, shown.iter_rows())
+
+
 def json_array(frame: pl.DataFrame) -> str:
     import polars as pl
 

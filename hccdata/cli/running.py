@@ -44,21 +44,23 @@ def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | N
     workspace.cohort(cohort)
     context, scoring = Context(workspace), Scoring(study, on_request=True, model_id=model_id)
     models = [model.id for model in scoring.models(context)]
-    ingest = graph.ingest_steps(workspace)
+    ingest, status = graph.ingest_steps(workspace), 0
     for source in graph.source_cohorts(workspace, cohort):
-        summary.report_steps(context, launch(context, dagster_names.MAIN_JOB, source, ingest), ingest)
+        launched = launch(context, dagster_names.MAIN_JOB, source, ingest)
+        status = max(status, summary.report_steps(context, launched, ingest))
     steps = [*ingest, scoring, Report(study)]
     tags = {dagster_names.MODEL_TAG: model_id} if model_id else None
     launched = launch(context, dagster_names.scoring_job(study), cohort, steps, tags)
-    status = summary.report_steps(context, launched, steps)
-    if launched.succeeded:
+    status = max(status, summary.report_steps(context, launched, steps))
+    if is_scored := scoring.key in launched.finished:
         risks = Queries(context.store).frame(
-            "select patient_id, horizon_days, risk, was_trained_on from predictions join models using (model_id) "
+            "select patient_id, lesion, horizon_days, class, risk, was_trained_on "
+            "from predictions join models using (model_id) "
             "where predictions.cohort = ? and list_contains(?, model_id) and not out_of_fold order by all",
             [cohort, models],
         )
-        print(output.frame_table(risks) + "\n")
-    summary.report_results(context, cohort, [study] if launched.succeeded else [], model_id)
+        print(output.whole_table(risks) + "\n")
+    summary.report_results(context, cohort, [study] if is_scored else [], model_id)
     return status
 
 

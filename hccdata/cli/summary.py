@@ -77,9 +77,10 @@ def report_results(
         print(f"Left out of {study} with {reason} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
     _report_metrics(queries, cohort, studies, model_id)
     for report in map(Report, dict.fromkeys(studies)):
-        if context.current(report, cohort):
+        attempt = context.store.attempt(cohort, report.stage, report.name)
+        if attempt and not attempt.error:
             print(f"Report: {report.folder(context, cohort) / 'index.html'}")
-    if context.workspace.cohort(cohort).synthetic:
+    if cohort in context.workspace.synthetic_cohorts():
         print(SYNTHETIC)
 
 

@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from hccdata.models.evaluation import Evaluation
+from hccdata.models.guards import FEWEST_TESTED_EVENTS
 from hccdata.models.pipeline import Pipeline
 from hccdata.models.prediction_tables import probability_rows, risk_rows
 from hccdata.models.sample import batches_of, patients_of, values_of
-from hccdata.models.target import Target
+from hccdata.models.target import UNKNOWN, Target
 from hccdata.workspace.study import Study
 
 ESTIMATE = "external"
+FEWEST_MEASURED = 10
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,15 @@ def score(
     if horizon_days or times:
         has_outcome &= rows["time_days"].is_not_null()
     metrics = []
-    if (measured := is_external & has_outcome.fill_null(False).to_numpy()).any():
-        known = rows.filter(measured)
-        if not (horizon_days or times):
-            known = known.with_columns(time_days=None)
+    measured = is_external & has_outcome.fill_null(False).to_numpy()
+    known = rows.filter(measured)
+    if not (horizon_days or times):
+        known = known.with_columns(time_days=None)
+    if known["patient_id"].n_unique() >= FEWEST_MEASURED and _has_contrast(
+        target := Target.of(known, horizon_days, study.censoring, classes), patients_of(known)
+    ):
         metrics = Evaluation(
-            Target.of(known, horizon_days, study.censoring, classes),
+            target,
             patients_of(known),
             [predicted[measured]],
             times,
@@ -60,3 +65,11 @@ def score(
         probability_rows(keys, predicted, times),
         [row | {"estimate": ESTIMATE} for row in metrics],
     )
+
+
+def _has_contrast(target: Target, patients: np.ndarray) -> bool:
+    """Whether as many patients have the event, or each of two outcomes, as a hold-out would need."""
+    strata = target.strata
+    outcomes = [1] if target.is_survival else np.unique(strata[strata != UNKNOWN])
+    enough = sum(len(np.unique(patients[strata == one])) >= FEWEST_TESTED_EVENTS for one in outcomes)
+    return enough >= (1 if target.is_survival else 2)

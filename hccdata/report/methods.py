@@ -5,7 +5,7 @@ from typing import Any
 from hccdata.models.cutoffs import ABOVE
 from hccdata.models.training_set import features_of
 from hccdata.report.blocks import Section, counted, listed
-from hccdata.report.results import Results
+from hccdata.report.results import ModelFacts, Results
 from hccdata.workspace import selection
 from hccdata.workspace.durations import describe
 
@@ -29,7 +29,7 @@ def methods(results: Results) -> Section:
         _validation(results),
         _measures(results),
     )
-    return Section("methods", "Methods", [" ".join(filter(None, sentences)) for sentences in paragraphs])
+    return Section("methods", "Methods", [" ".join(filter(None, one)) for one in paragraphs if one])
 
 
 def _question(results: Results) -> list[str]:
@@ -39,7 +39,7 @@ def _question(results: Results) -> list[str]:
         f"{study.outcome} within {horizons}"
         if horizons
         else f"time to {study.outcome}"
-        if known["time_days"].count()
+        if results.models[0].is_survival
         else study.outcome
     )
     sentences = [
@@ -57,7 +57,9 @@ def _question(results: Results) -> list[str]:
         )
     elif horizons:
         sentences.append("Patients censored before a horizon were dropped, which overstates the risk.")
-    if known["competing"].any():
+    if known["competing"].any() and horizons:
+        sentences.append("After a competing event, a patient counted as spared the event.")
+    elif known["competing"].any() and results.is_training_cohort:
         sentences.append("Competing events were handled by cause-specific models and cumulative incidence.")
     return sentences
 
@@ -150,7 +152,7 @@ def _learning(results: Results) -> list[str]:
             )
         if model.threshold is not None:
             sentences.append(
-                f"It calls a risk of {model.threshold:.3g} or more high, {_threshold_source(results, model.horizon_days)}."
+                f"It calls a risk of {model.threshold:.3g} or more high, {_threshold_source(results, model)}."
             )
     return sentences
 
@@ -162,21 +164,19 @@ def _is_open(parameters: dict[str, Any]) -> bool:
     )
 
 
-def _threshold_source(results: Results, horizon_days: float | None) -> str:
+def _threshold_source(results: Results, model: ModelFacts) -> str:
     if results.study.threshold == "youden":
         return "which is Youden's cut-off in the inner folds"
     if results.study.threshold != "typical":
         return "as set beforehand"
-    is_survival = results.with_outcome["time_days"].count() and not horizon_days
-    return f"which is the training patients' {'median risk' if is_survival else 'event rate'}"
+    return f"which is the training patients' {'median risk' if model.is_survival else 'event rate'}"
 
 
 def _validation(results: Results) -> list[str]:
     study, validation = results.study, results.study.validation
     if not results.is_training_cohort:
-        return [
-            f"The stored models were applied unchanged to the cohort {results.cohort}, which took no part in their making."
-        ]
+        part = "" if results.seen_in_training else ", which took no part in their making"
+        return [f"The stored models were applied unchanged to the cohort {results.cohort}{part}."]
     scheme = {
         "k_fold": f"{counted(validation.repeats, 'repeat')} of stratified {validation.folds}-fold cross-validation",
         "leave_one_out": "leave-one-out cross-validation",
@@ -207,6 +207,8 @@ def _validation(results: Results) -> list[str]:
 
 
 def _measures(results: Results) -> list[str]:
+    if not any(map(results.discrimination, results.current_models)):
+        return []
     is_refitted = results.is_training_cohort and not results.study.validation.is_held_out
     return [
         "Discrimination is the AUC or, for time to event, Harrell's and Uno's C and the time-dependent AUC.",

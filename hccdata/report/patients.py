@@ -21,15 +21,18 @@ _NOT_ACQUISITION = (
 
 def flow(results: Results) -> Section:
     included = results.rows["patient_id"].n_unique()
-    reasons = (
-        results.exclusions.group_by("reason")
-        .agg(pl.col("patient_id").n_unique())
+    reasons = results.ruled_out + (
+        # Lesions may be left out for different reasons, but their patient is counted once.
+        results.exclusions.group_by("patient_id")
+        .agg(pl.col("reason").min())
+        .group_by("reason")
+        .agg(pl.col("patient_id").len())
         .sort("patient_id", "reason", descending=[True, False])
         .rows()
     )
     everyone = included + sum(count for _, count in reasons)
     counts = [
-        ("In the cohort", everyone),
+        ("In the source cohorts" if results.ruled_out else "In the cohort", everyone),
         *((f"Left out: {why}", count) for why, count in reasons),
         ("Included", included),
     ]
@@ -168,7 +171,7 @@ def _flow_chart(results: Results, everyone: int, reasons: list[tuple[str, int]],
     box = {"boxstyle": "round,pad=0.6", "facecolor": "white", "edgecolor": GREY}
     arrow = {"arrowstyle": "<|-", "color": GREY}
     last = axes.text(0.15, 0, f"Included\n{counted(included, 'patient')}", ha="center", va="center", bbox=box)
-    first = f"{results.cohort}\n{counted(everyone, 'patient')}"
+    first = f"{'Source cohorts' if results.ruled_out else results.cohort}\n{counted(everyone, 'patient')}"
     axes.annotate(
         first,
         (0.5, 1.4),

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from hccdata.models.guards import FEWEST_TESTED_EVENTS
+from hccdata.models.scoring import FEWEST_MEASURED
 from hccdata.report.blocks import Figure, Section, Table, counted, interval, p_statement
 from hccdata.report.results import ESTIMATES, ModelFacts, Results
 from hccdata.report.style import BLUE, GREY, canvas
@@ -41,8 +43,19 @@ def summary(results: Results) -> Section:
                 f"on {counted(row['n'], results.study.unit)}, for {model.learner} on {model.representation}."
             )
             if row["ci_low"] is not None and row["ci_low"] <= 0.5:
-                said += " The 95% interval includes chance."
+                said += f" The 95% interval {'includes' if row['ci_high'] >= 0.5 else 'lies below'} chance."
             paragraphs.append(said + _against_clinical(results, model))
+        elif not results.is_training_cohort and results.with_outcome.height:
+            paragraphs.append(
+                f"Performance{model.at_horizon} was not measured. That takes {FEWEST_MEASURED} unseen patients with a "
+                f"known outcome, {FEWEST_TESTED_EVENTS} of them with "
+                + ("the event" if model.is_survival else "each of two outcomes")
+                + (", and follow-up that reaches the horizon." if model.horizon_days else ".")
+            )
+    if seen := results.seen_in_training:
+        paragraphs.append(
+            f"Training included {counted(seen, 'patient')} of this cohort, who enter no measure of performance."
+        )
     return Section("summary", "Summary", paragraphs)
 
 

@@ -27,6 +27,8 @@ class ModelFacts:
     threshold: float | None
     parameters: dict[str, Any]
     is_fallback: bool
+    is_survival: bool
+    classes: tuple[str, ...]
 
     @property
     def at_horizon(self) -> str:
@@ -45,6 +47,8 @@ class Results:
     is_synthetic: bool
     rows: pl.DataFrame
     """The training set, or for another cohort the rows that were scored."""
+    ruled_out: list[tuple[str, int]]
+    """For a cohort that is drawn from others, how many patients its rules left out for each reason, in order."""
     exclusions: pl.DataFrame
     """patient_id and reason, for all who are not in `rows`."""
     clinical: pl.DataFrame
@@ -74,7 +78,20 @@ class Results:
 
     @property
     def with_outcome(self) -> pl.DataFrame:
-        return self.rows.filter(pl.col("event").is_not_null() | pl.col("class").is_not_null())
+        """The rows whose outcome is known, in the form that the models predict."""
+        model = self.models[0]
+        if model.classes:
+            return self.rows.filter(pl.col("class").is_in(model.classes))
+        known = self.rows.drop_nulls("event").with_columns(pl.lit(None, pl.String).alias("class"))
+        if model.is_survival or model.horizon_days:
+            return known.drop_nulls("time_days")
+        return known.with_columns(time_days=pl.lit(None, pl.Float64))
+
+    @property
+    def seen_in_training(self) -> int:
+        """The scored patients whom a current model was trained on."""
+        is_current = pl.col("model_id").is_in([model.id for model in self.current_models])
+        return self.predictions.filter(is_current, "was_trained_on")["patient_id"].n_unique()
 
     def comparator(self, model: ModelFacts) -> ModelFacts | None:
         """The clinical-only model that was validated on the same folds; the best, if there are several."""
@@ -98,7 +115,7 @@ class Results:
         )
 
     def headline_metric(self, model: ModelFacts) -> str:
-        return "c_index" if self.with_outcome["time_days"].count() and not model.horizon_days else "auc"
+        return "c_index" if model.is_survival else "auc"
 
     def discrimination(self, model: ModelFacts) -> dict[str, Any] | None:
         return next(
@@ -106,8 +123,12 @@ class Results:
         )
 
     def unseen(self, table: pl.DataFrame, model: ModelFacts) -> pl.DataFrame:
-        """The model's rows of `predictions` or `event_probabilities`, beside each one's known outcome."""
+        """The model's rows of `predictions` or `event_probabilities`, beside each one's known outcome.
+
+        There are none where too few patients were measured, since curves would show them one by one.
+        """
         own = table.filter(pl.col("model_id") == model.id, pl.col("estimate").is_in(list(ESTIMATES)))
+        own = own if self.discrimination(model) else own.clear()
         own = own.with_columns(pl.col("repeat").fill_null(0))
         own = own.rename({"time_days": "at_days", "class": "of_class"}, strict=False)
         outcomes = self.with_outcome.select(

@@ -22,6 +22,7 @@ class Context:
     def __init__(self, workspace: WorkspaceFolder, log: Callable[[str], None] | None = None) -> None:
         self.workspace = workspace
         self.store = Store(workspace.root)
+        self.updated_sources: set[str] = set()
         self._log = log
 
     @cached_property

@@ -1,9 +1,10 @@
 """The steps that a workspace's files define, and the order in which they run."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from hccdata.errors import DefinitionError, some_of, suggestion
+from hccdata.errors import DefinitionError, HccdataError, some_of, suggestion
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
@@ -93,12 +94,25 @@ def plan(
     return runs
 
 
+def update_sources(context: Context, cohort: str) -> None:
+    """Ingests the cohorts that this one is drawn from, each once in a run."""
+    for source in source_cohorts(context.workspace, cohort):
+        if source not in context.updated_sources:
+            context.updated_sources.add(source)
+            for step in ingest_steps(context.workspace):
+                # The failure is on record, and the step that needs this one names it.
+                with suppress(HccdataError):
+                    step.run(context, source)
+
+
 def finish_run(context: Context) -> None:
     """However a run ends, its workers stop and SQL clients get what it committed."""
     from hccdata.store.publish import publish
 
     context.close()
-    _retire_undefined(context)
+    # A file may be half edited by now. The next command reports that.
+    with suppress(DefinitionError):
+        _retire_undefined(context)
     publish(context.store)
 
 

@@ -10,6 +10,7 @@ from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.images import Images
 from hccdata.steps.model_record import ModelRecord
+from hccdata.steps.patients import Patients
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.study_patients import subgroups
 from hccdata.steps.training import Training
@@ -17,6 +18,7 @@ from hccdata.steps.training_sets import ROWS, SECOND_READERS, TrainingSet
 from hccdata.store.schema import Model
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
+from hccdata.store.tables.patients import INCLUSION
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 
 _LIBRARIES = ("hccdata", "numpy", "scipy", "scikit-learn")
@@ -43,8 +45,9 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         name=name,
         cohort=cohort,
         study=study,
-        is_synthetic=context.workspace.cohort(cohort).synthetic,
+        is_synthetic=cohort in context.workspace.synthetic_cohorts(),
         rows=rows,
+        ruled_out=_ruled_out(context, cohort),
         exclusions=store.read(joined, EXCLUSIONS.name).join(rows, "patient_id", "anti"),
         clinical=_clinical(context, cohort),
         training_clinical=None
@@ -71,7 +74,22 @@ def _facts(model: Model, record: ModelRecord) -> ModelFacts:
         threshold=record.pipeline.threshold,
         parameters=record.pipeline.parameters,
         is_fallback=record.pipeline.design.is_fallback,
+        is_survival=bool(record.pipeline.evaluation_times) and not record.horizon_days,
+        classes=record.classes,
     )
+
+
+def _ruled_out(context: Context, cohort: str) -> list[tuple[str, int]]:
+    snapshot = context.require(Patients(), cohort)
+    rules = context.store.read(snapshot, INCLUSION.name) if INCLUSION.name in snapshot.tables else None
+    return [
+        (reason, count)
+        for rule, excluded, undecided in (
+            () if rules is None else rules["rule", "excluded", "undecided"].rows()
+        )
+        for reason, count in ((f'not "{rule}"', excluded - undecided), (f'no data for "{rule}"', undecided))
+        if count
+    ]
 
 
 def _second_readings(context: Context, name: str, cohort: str) -> dict[str, tuple[str | None, int]]:

@@ -8,11 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from hccdata.digests import digest_of
+from hccdata.errors import HccdataError
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.images import Images
+from hccdata.steps.patients import Patients
 from hccdata.steps.scoring import Scoring
-from hccdata.steps.step import Result, Step
+from hccdata.steps.step import Step
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import TrainingSet
 from hccdata.store.files import atomically
@@ -21,7 +23,7 @@ from hccdata.store.store import Draft, Store
 from hccdata.store.tables.models import PREDICTIONS
 from hccdata.workspace.folder import WorkspaceFolder
 
-REPORT_VERSION = 1
+REPORT_VERSION = 2
 FILES = "report_files"
 
 
@@ -52,9 +54,9 @@ class Report(Step):
             own: context.require(own, cohort),
             Training(self.name): context.require(Training(self.name), study.train_on),
         }
-        ingested = {step: context.upstream(step, cohort) for step in (Clinical(), Images())}
+        ingested = {step: context.upstream(step, cohort) for step in (Clinical(), Images(), Patients())}
         settings = digest_of(
-            REPORT_VERSION, study.report.model_dump(), context.workspace.cohort(cohort).synthetic
+            REPORT_VERSION, study.report.model_dump(), cohort in context.workspace.synthetic_cohorts()
         )
         return {context.workspace.label("studies", self.name): settings} | {
             step.key: snapshot.digest for step, snapshot in (read | ingested).items() if snapshot
@@ -70,18 +72,24 @@ class Report(Step):
         )
         return Draft({FILES: listed}, computed=1)
 
-    def run(self, context: Context, cohort: str) -> Result:
-        """The store keeps the report. Its folder is a copy, which is restored if it has gone."""
-        before = files_of(context.store, context.current(self, cohort))
-        result = super().run(context, cohort)
-        folder, files = self.folder(context, cohort), files_of(context.store, result.snapshot)
-        for path in before.keys() - files.keys():
-            (folder / path).unlink(missing_ok=True)
-        for path, blob in files.items():
-            if before.get(path) != blob or not (folder / path).exists():
-                with atomically(folder / path) as scratch:
-                    scratch.write_bytes(context.store.blobs.get(blob))
-        return result
+    def deliver(self, context: Context, cohort: str) -> None:
+        """The store keeps the report. Its folder is a copy, which is restored if it has gone or differs."""
+        store, folder = context.store, self.folder(context, cohort)
+        files = files_of(store, context.current(self, cohort))
+        history = store.catalog.rows(Snapshot, cohort=cohort, stage=self.stage, name=self.name)
+        try:
+            for path in {path for snapshot in history for path in files_of(store, snapshot)} - files.keys():
+                (folder / path).unlink(missing_ok=True)
+            for path, blob in files.items():
+                content = store.blobs.get(blob)
+                if not (folder / path).exists() or (folder / path).read_bytes() != content:
+                    with atomically(folder / path) as scratch:
+                        scratch.write_bytes(content)
+        except OSError as error:
+            raise HccdataError(
+                f"The report cannot be written to {folder}: {error.strerror}. Make that a folder that you may "
+                "write to, close any program that holds its files open, and run again."
+            ) from None
 
     def folder(self, context: Context, cohort: str) -> Path:
         return context.workspace.root / "reports" / self.name / cohort

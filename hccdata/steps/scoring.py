@@ -26,9 +26,12 @@ from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.study import CLINICAL
 
 if TYPE_CHECKING:
     from hccdata.steps.model_record import ModelRecord, RecordedFeatures
+
+SCORING_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -60,17 +63,16 @@ class Scoring(Step):
         ingested = {step.key: context.upstream(step, cohort) for step in steps}
         study = context.workspace.study(self.name)
         return {
-            Training(self.name).key: " ".join(model.id for model in self.models(context)),
+            Training(self.name).key: " ".join(model.id for model in self._applied(context, cohort)),
             context.workspace.label("studies", self.name): digest_of(
-                study.subgroups, study.acknowledge, cohort in study.external
+                SCORING_VERSION, study.subgroups, study.acknowledge, cohort in study.external
             ),
         } | {key: snapshot.digest for key, snapshot in ingested.items() if snapshot}
 
     def models(self, context: Context) -> list[Model]:
+        """The one that was asked for, or the current one of each horizon."""
         models = {model.id: model for model in context.store.catalog.rows(Model, study=self.name)}
-        if not models:
-            raise HccdataError(f'Study "{self.name}" has no model yet. Train it with `hccdata run`.')
-        if self.model_id and self.model_id not in models:
+        if self.model_id and models and self.model_id not in models:
             raise DefinitionError(
                 f'Study "{self.name}" has no model "{self.model_id}". {suggestion(self.model_id, models)}'
             )
@@ -79,12 +81,29 @@ class Scoring(Step):
             for model in models.values()
             if (model.id == self.model_id if self.model_id else model.is_current)
         ]
+        if not chosen:
+            train_on = context.workspace.study(self.name).train_on
+            raise HccdataError(
+                f'Study "{self.name}" has no model yet. Train it with `hccdata run {train_on} --study {self.name}`.'
+            )
         return sorted(chosen, key=lambda model: (model.horizon_days or 0, model.id))
+
+    def _applied(self, context: Context, cohort: str) -> list[Model]:
+        """An external cohort also gets the clinical-only models that the current ones were compared with."""
+        models, store = self.models(context), context.store
+        trained = context.current(Training(self.name), models[0].cohort)
+        if self.model_id or not trained or cohort not in context.workspace.study(self.name).external:
+            return models
+        alongside = set(store.read(trained, PREDICTIONS.name)["model_id"])
+        compared = {model.horizon_days for model in models if model.representation != CLINICAL}
+        clinical = store.catalog.rows(Model, study=self.name, representation=CLINICAL)
+        comparators = [one for one in clinical if one.id in alongside and one.horizon_days in compared]
+        return models + sorted(comparators, key=lambda model: model.id)
 
     def build(self, context: Context, cohort: str) -> Draft:
         from hccdata.steps.model_record import ModelRecord
 
-        models = self.models(context)
+        models = self._applied(context, cohort)
         parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
         by_training: dict[str, tuple[dict[str, pl.DataFrame], list[Snapshot]]] = {}
         for model in models:

@@ -32,7 +32,7 @@ def statuses(context: Context) -> Iterator[Status]:
             for of, key in _awaited(workspace, step, cohort)
             if (of, key) in behind
         ]
-        is_asked = isinstance(step, Scoring) and context.current(step, cohort)
+        is_asked = isinstance(step, Scoring) and context.store.attempt(cohort, step.stage, step.name)
         asked = Scoring(step.name, on_request=True) if is_asked else step
         if found := _state(context, asked, cohort, waits_for):
             yield Status(cohort, step.key, *found)

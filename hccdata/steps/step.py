@@ -62,11 +62,16 @@ class Step(ABC):
         """Called where the step does not apply, which it may have done before."""
         context.store.retire(cohort, self.stage, self.name)
 
+    def deliver(self, context: Context, cohort: str) -> None:  # noqa: B027
+        """Brings any copy of the result outside the store up to date."""
+
     def run(self, context: Context, cohort: str) -> Result:
         attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
         with context.store.lock(cohort, self.stage, self.name):
             try:
-                return self._run(context, attempt)
+                result = self._run(context, attempt)
+                self.deliver(context, cohort)
+                return result
             except Exception as error:
                 expected = isinstance(error, HccdataError)
                 attempt.error = str(error) if expected else f"{type(error).__name__}: {error}"

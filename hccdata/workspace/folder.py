@@ -56,7 +56,12 @@ class WorkspaceFolder:
         return yaml_file.validate(self._written_study(name), Study, self.label("studies", name))
 
     def synthetic_cohorts(self) -> list[str]:
-        return [name for name in self.names("cohorts") if self.cohort(name).synthetic]
+        """Those that say so, and those that are drawn from them."""
+        cohorts = {name: self.cohort(name) for name in self.names("cohorts")}
+        found = {name for name, cohort in cohorts.items() if cohort.synthetic}
+        while more := {name for name, one in cohorts.items() if found.intersection(one.drawn_from)} - found:
+            found |= more
+        return sorted(found)
 
     def names(self, folder: str) -> list[str]:
         """The names defined in "cohorts", "features" or "studies"."""

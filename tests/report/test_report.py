@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from hccdata.errors import HccdataError
 from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
 from tests.support import FIRST_ORDER
@@ -85,6 +86,9 @@ def test_horizons_candidates_and_an_external_cohort(project, data):
     assert [row["Role"] for row in table(folder, "candidates")].count("chosen") == 2
     external = report(project, study, "other")
     assert "external validation" in (external / "index.html").read_text()
+    assert (external / "index.html").read_text().count("The paired difference is") == 2
+    assert "Clinical only" in table(external, "metrics_at_1_year")[0]
+    assert project.cli("score", "rfs", "other").out.count("P029") == 2
     assert "Test (n = 30)" in table(external, "training_and_test")[0]
 
     assert "roc_at_1_year" not in figures(report(project, STUDY.replace("{repeats: 2}", "holdout")))
@@ -114,3 +118,53 @@ def test_a_handful_of_scored_patients_get_a_report(project, data, patients):
     Scoring("rfs", on_request=True).run(project.context(), "new")
     Report("rfs").run(project.context(), "new")
     assert table(project.root / "reports/rfs/new", "flow")[-1]["Patients"] == str(patients)
+
+
+def test_the_flow_of_a_drawn_cohort_starts_with_its_rules(project, data):
+    clinical = pl.read_csv(data / "clinical.csv")
+    ages = pl.Series([None, 10, 11, *clinical["Age"][3:]])
+    clinical.with_columns(Age=ages, Status=pl.when(pl.int_range(50) != 9).then("Status")).write_csv(
+        data / "clinical.csv"
+    )
+    cohort = project.root / "cohorts/main.yaml"
+    cohort.write_text(cohort.read_text() + "synthetic: true")
+    project.write("cohorts/adults.yaml", "from: main\ninclude: {adult: age >= 18}")
+    folder = report(project, STUDY.replace("main", "adults"), "adults")
+    flow = [tuple(row.values()) for row in table(folder, "flow")]
+    assert flow[:3] == [
+        ("In the source cohorts", "50"),
+        ('Left out: not "adult"', "2"),
+        ('Left out: no data for "adult"', "1"),
+    ]
+    assert [count for _, count in flow[3:]] == ["1", "46"]
+    assert "These patients are synthetic" in (folder / "index.html").read_text()
+
+
+def test_the_methods_describe_the_model_whatever_the_scored_cohort_knows(project, data):
+    project.add_cohort("new", 3, seed=1)
+    cohort = project.root / "cohorts/new.yaml"
+    cohort.write_text(re.sub(r" +outcomes:\n.*\n", "", cohort.read_text()))
+    page = (report(project, STUDY + "external: new", "new") / "index.html").read_text()
+    assert "time to recurrence" in page
+    assert "median risk" in page
+    assert "Hosmer-Lemeshow" not in page
+
+
+def test_a_report_that_could_not_be_written_is_written_by_the_next_run(project, data):
+    folder = report(project, STUDY)
+    (folder / "figures").rename(folder / "moved")
+    (folder / "figures").write_text("in the way")
+    with pytest.raises(HccdataError, match="cannot be written"):
+        report(project, STUDY + "seed: 7")
+    assert project.one("select step from failures") == "reports/rfs"
+    (folder / "figures").unlink()
+    project.run()
+    assert "seed 7" in (folder / "index.html").read_text()
+    assert project.sql("from failures").is_empty()
+
+
+def test_a_model_that_ranks_patients_backwards_is_not_said_to_be_near_chance(project, data):
+    other = project.add_cohort("other", 30, seed=1) / "clinical.csv"
+    pl.read_csv(other).with_columns(RFS=61 - pl.col("RFS"), Status=1).write_csv(other)
+    page = (report(project, STUDY + "external: other", "other") / "index.html").read_text()
+    assert "The 95% interval lies below chance." in page

@@ -1,6 +1,9 @@
 import pytest
 
+from hccdata.cli.launch import launch
 from hccdata.errors import DataError, DefinitionError, HccdataError
+from hccdata.steps import graph
+from hccdata.steps.dagster_names import MAIN_JOB
 from hccdata.steps.status import statuses
 from tests.support import FIRST_ORDER
 
@@ -47,6 +50,20 @@ def test_rules_choose_among_sources_that_are_brought_up_to_date(project, hospita
     assert states == {"resection": "current", "ablation": "stale", "small": "stale"}
     project.run("small")
     assert project.one("select count(*) from patients where cohort = 'small'") == 3
+
+
+def test_a_dagster_run_of_a_drawn_cohort_alone_ingests_its_sources(project, hospitals):
+    context = project.context()
+    steps = graph.ingest_steps(context.workspace)
+    assert launch(context, MAIN_JOB, "small", steps).succeeded
+    assert project.one("select count(*) from patients where cohort = 'small'") == 2
+    project.write("ablation.csv", "ID,Age,Size,N\nTWICE,55,25,3\nTWICE,40,20,1\n")
+    assert not launch(context, MAIN_JOB, "small", steps).succeeded
+    messages = dict(project.rows("select cohort, message from failures where step = 'clinical'"))
+    assert "TWICE" in messages["ablation"]
+    assert 'of cohort "ablation", which failed' in messages["small"]
+    kept = (file for file in (project.root / "dagster_home").rglob("*") if file.is_file())
+    assert not any(b"TWICE" in file.read_bytes() for file in kept)
 
 
 def test_a_patient_who_is_reached_twice_counts_once(project, hospitals):

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ from sksurv.metrics import concordance_index_censored
 import hccdata
 from hccdata.errors import DefinitionError, HccdataError
 from hccdata.steps.scoring import Scoring
+from hccdata.steps.status import statuses
 from tests.support import FIRST_ORDER, ball, write_image
 
 STUDY = "train_on: main\noutcome: recurrence\nfeatures: [clinical, basic]\n"
@@ -67,18 +69,52 @@ def test_an_external_cohort_is_scored_and_never_trained_on(project, data):
     project.run("other")
     assert project.one(CURRENT) == model
     [(value, count)] = project.rows(
-        "select value, n from metrics where estimate = 'external' and metric = 'c_index' and subgroup is null"
+        "select value, n from metrics where estimate = 'external' and metric = 'c_index' and subgroup is null "
+        "and is_current"
     )
-    truth = project.sql("from predictions join outcomes using (cohort, patient_id) where cohort = 'other'")
+    truth = project.sql(
+        "from predictions join outcomes using (cohort, patient_id) where cohort = 'other' and is_current"
+    )
     expected = concordance_index_censored(
         *(truth[name].to_numpy() for name in ("event", "time_days", "risk"))
     )
     assert value == pytest.approx(expected[0])
     assert (
         count
-        == project.one("select count(*) from predictions where cohort = 'other' and not was_trained_on")
+        == project.one(
+            "select count(*) from predictions where cohort = 'other' and is_current and not was_trained_on"
+        )
         == 30
     )
+
+
+@pytest.mark.parametrize(
+    ("patients", "events", "is_measured"), [(9, 9, False), (12, 2, False), (10, 3, True)]
+)
+def test_an_external_metric_takes_enough_patients_and_events(project, data, patients, events, is_measured):
+    project.write("studies/rfs.yaml", STUDY + "external: other\nvalidation: {repeats: 1, bootstraps: 20}")
+    table = project.add_cohort("other", patients, seed=1) / "clinical.csv"
+    pl.read_csv(table).with_columns(
+        RFS=pl.int_range(patients) + 1, Status=(pl.int_range(patients) < events).cast(int)
+    ).write_csv(table)
+    project.run("other")
+    assert bool(project.one("select count(*) from metrics where estimate = 'external'")) == is_measured
+    assert project.one("select count(*) from predictions where cohort = 'other' and is_current") == patients
+    folder = project.root / "reports/rfs/other"
+    assert ("was not measured" not in (folder / "index.html").read_text()) == is_measured
+    assert (folder / "figures/kaplan_meier.png").exists() == is_measured
+
+
+def test_a_study_whose_models_were_retired_asks_to_be_trained(project, data):
+    project.write("studies/rfs.yaml", STUDY + "validation: {repeats: 1, bootstraps: 20}")
+    project.run()
+    study = (project.root / "studies/rfs.yaml").rename(project.root / "rfs.yaml")
+    project.run()
+    study.rename(project.root / "studies/rfs.yaml")
+    with pytest.raises(HccdataError, match="hccdata run main --study rfs"):
+        score(project, "main")
+    [failed] = (one for one in statuses(project.context()) if one.step == "predictions/rfs")
+    assert failed.state != "current"
 
 
 def test_scoring_uses_the_models_own_feature_version(project, data):
@@ -220,7 +256,7 @@ def test_a_training_patient_in_an_external_cohort_is_caught_and_never_measured(p
         project.run("other")
     project.write("studies/rfs.yaml", STUDY + "external: other\nacknowledge: shared_patients")
     project.run("other")
-    assert project.one("select patient_id from predictions where was_trained_on") == "P002"
+    assert project.one("select distinct patient_id from predictions where was_trained_on") == "P002"
     assert project.one("select distinct n from metrics where estimate = 'external'") == 19
 
 
@@ -253,3 +289,7 @@ def test_lesions_of_several_classes_are_split_by_patient(project):
     ) == [(6, 1, 2)]
     assert project.one("select value from metrics where metric = 'auc' and subgroup is null") > 0.7
     assert project.rows("select n from metrics where subgroup is not null") == [(45,), (45,)]
+    for command in (["lineage", "mvi", "main", "7"], ["score", "mvi", "main"]):
+        shown = project.cli(*command).out
+        assert re.search(r"lesion +class +risk", shown)
+        assert len(re.findall(r" [01] +M[012] +[0-9]", shown)) == (6 if "lineage" in command else 270)
