@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel
+from hccdata.kernels.compile import kernel
 from hccdata.stats.discrimination import ordered_concordance
 
 # Each candidate feature is cut at this many random rows, all scored in one vectorised pass.

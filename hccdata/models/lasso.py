@@ -6,9 +6,9 @@ once the error is clearly rising: the small penalties beyond are the slow ones, 
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 
+from hccdata.kernels.compile import kernel
 from hccdata.models.splits import Split
 
 PENALTIES, SMALLEST_PENALTY = 20, 0.05
@@ -82,7 +82,7 @@ def _entering(gradient: np.ndarray, columns: np.ndarray, penalty: float) -> np.n
     return beyond[np.argsort(-pull[beyond], kind="stable")[:ENTERING_AT_ONCE]]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel
 def _descend(coefficients: np.ndarray, gradient: np.ndarray, gram: np.ndarray, penalty: float) -> None:
     """Coordinate descent, in place. With the Gram matrix, a step does not touch the rows."""
     for _ in range(MOST_SWEEPS):

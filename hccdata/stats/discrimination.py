@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-import numba
 import numpy as np
 from scipy import special
 
+from hccdata.kernels.compile import kernel
 from hccdata.stats.survival import uncensored_before
 
 
@@ -85,7 +85,7 @@ def latest_first(time: np.ndarray, event: np.ndarray) -> np.ndarray:
     return np.lexsort([event, -time])
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel
 def ordered_concordance(time: np.ndarray, event: np.ndarray, rank: np.ndarray, weight: np.ndarray) -> float:
     """Of rows in the order of `latest_first`, with risks as ranks from 1 and a weight for each event.
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import entropy, kernel
+from hccdata.features.radiomics.entropy import entropy
+from hccdata.kernels.compile import kernel
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel
 from hccdata.features.radiomics.lattice import STRETCH
+from hccdata.kernels.compile import kernel
 
 
 @kernel

@@ -3,7 +3,8 @@
 import numpy as np
 
 from hccdata.features.radiomics.catalog import FEATURES
-from hccdata.features.radiomics.kernel import entropy, kernel, summing_kernel
+from hccdata.features.radiomics.entropy import entropy
+from hccdata.kernels.compile import kernel, summing_kernel
 
 
 def features(

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from hccdata.errors import DataError
-from hccdata.features.radiomics.kernel import kernel
 from hccdata.features.radiomics.lattice import Lattice
 from hccdata.features.radiomics.params import Setting
+from hccdata.kernels.compile import kernel
 
 MAX_BINS = 60_000
 MAX_OCCUPIED_BINS = 5_000

@@ -6,9 +6,9 @@ from math import ceil, prod
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel, summing_kernel
 from hccdata.imaging.grid import Box
 from hccdata.imaging.mask import Mask
+from hccdata.kernels.compile import kernel, summing_kernel
 
 # Deriche's fit of a Gaussian and its second derivative by two damped waves: Re(sum of amplitude x exp(rate x t)).
 _RATES = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])

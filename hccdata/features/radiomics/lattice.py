@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hccdata.features.radiomics import neighbourhoods
-from hccdata.features.radiomics.kernel import kernel
 from hccdata.imaging.mask import Mask
+from hccdata.kernels.compile import kernel
 
 # A stretch this long keeps a sweep's working set in the fastest cache.
 STRETCH = 1024

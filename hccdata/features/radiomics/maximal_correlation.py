@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel
+from hccdata.kernels.compile import kernel
 
 # Above this many levels, finding one singular value by iteration beats finding them all.
 _FEW_LEVELS = 250

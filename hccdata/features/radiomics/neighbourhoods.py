@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel
+from hccdata.kernels.compile import kernel
 
 
 @kernel

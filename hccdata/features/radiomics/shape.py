@@ -3,8 +3,8 @@
 import numpy as np
 
 from hccdata.features.radiomics import surface
-from hccdata.features.radiomics.kernel import kernel
 from hccdata.imaging.mask import Mask
+from hccdata.kernels.compile import kernel
 
 
 def features(region: Mask) -> dict[str, float]:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from skimage.measure import marching_cubes
 
-from hccdata.features.radiomics.kernel import kernel
+from hccdata.kernels.compile import kernel
 
 # pyradiomics triangulates a cube that has this corner inside as it does the cube's inverse.
 _INVERTING_CORNER = 1 << 6

@@ -6,9 +6,9 @@ from math import prod
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel
 from hccdata.features.radiomics.params import Setting
 from hccdata.imaging.grid import Box
+from hccdata.kernels.compile import kernel
 
 
 def bands(array: np.ndarray, box: Box, setting: Setting) -> Iterator[np.ndarray]:

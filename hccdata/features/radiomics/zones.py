@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from hccdata.features.radiomics.kernel import kernel
 from hccdata.features.radiomics.lattice import Lattice
+from hccdata.kernels.compile import kernel
 
 
 def size_zones(ranks: np.ndarray, lattice: Lattice, level_count: int) -> tuple[np.ndarray, np.ndarray]:

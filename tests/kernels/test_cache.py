@@ -4,7 +4,7 @@ import sys
 
 from tests.support import REPOSITORY
 
-HEADER = "from hccdata.features.radiomics.kernel import kernel\n"
+HEADER = "from hccdata.kernels.compile import kernel\n"
 OUTER = (
     HEADER
     + "import inner\nfrom constants import SCALE\n@kernel\ndef outer():\n    return SCALE * inner.inner()\n"

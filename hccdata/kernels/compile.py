@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 
-from hccdata.features.radiomics.kernel_cache import KernelCache
+from hccdata.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,14 +24,3 @@ def _compiled(function: Function, fastmath: Any) -> Function:
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
-
-
-@kernel
-def entropy(counts: np.ndarray) -> float:
-    """In bits, of the distribution that is proportional to `counts`."""
-    total = counts.sum()
-    bits = 0.0
-    for count in counts:
-        if count > 0:
-            bits -= count / total * np.log2(count / total)
-    return bits

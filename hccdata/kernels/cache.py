@@ -45,7 +45,7 @@ class KernelCache(caching.FunctionCache):
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # numba watches only the kernel's own file, yet compiles in the kernels and constants of others.
-        digest = hashlib.sha256(Path(__file__).with_name("kernel.py").read_bytes())
+        digest = hashlib.sha256(Path(__file__).with_name("compile.py").read_bytes())
         for ingredient in _ingredients(self._py_func, set()):
             digest.update(ingredient)
         return super()._index_key(sig, codegen), digest.hexdigest()

@@ -1,0 +1,1 @@
+"""How numeric loops become machine code."""
