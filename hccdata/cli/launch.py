@@ -4,19 +4,35 @@ from __future__ import annotations
 
 import os
 import sys
+import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from filelock import Timeout
+
+from hccdata.errors import HccdataError
 from hccdata.steps import dagster_names
 from hccdata.steps.context import Context
 from hccdata.steps.step import Step
 from hccdata.workspace.folder import ENVIRONMENT_VARIABLE
 
 if TYPE_CHECKING:
-    from dagster import DagsterInstance
+    from dagster import DagsterEvent, DagsterInstance
+
+_COMMAND_TAG = "hccdata/command"
+"""Marks a run that a command executes. It holds the run's id, since the UI copies tags to a re-execution."""
+
+
+class InterruptedRunError(HccdataError):
+    exit_status = 130
+
+    def __str__(self) -> str:
+        return "the run was interrupted. What had finished is kept, so the same command resumes it."
 
 
 @dataclass(frozen=True)
@@ -35,7 +51,8 @@ def launch(
     """Runs some steps of a job in this process. The run shows in the UI like any other."""
     from dagster import AssetKey
 
-    with _instance(context) as instance:
+    run_id = str(uuid.uuid4())
+    with _instance(context) as instance, context.store.lock("run", run_id) as alive:
         definitions = import_module(dagster_names.CODE_LOCATION).defs()
         result = definitions.resolve_job_def(job).execute_in_process(
             # The command reports the outcome itself; the full log is in the UI.
@@ -43,9 +60,14 @@ def launch(
             instance=instance,
             partition_key=cohort,
             asset_selection=[AssetKey.from_user_string(step.key) for step in steps],
-            tags=tags,
+            run_id=run_id,
+            tags={**(tags or {}), _COMMAND_TAG: run_id},
             raise_on_error=False,
         )
+    Path(alive.lock_file).unlink(missing_ok=True)
+    # Dagster turns Ctrl-C into a failure, after which the command would go on to the next cohort.
+    if any(_is_interruption(event) for event in result.all_events):
+        raise InterruptedRunError
     finished = {
         event.asset_key.to_user_string(): {
             name: entry.value for name, entry in event.materialization.metadata.items()
@@ -57,6 +79,11 @@ def launch(
         step.key for step in steps if AssetKey.from_user_string(step.key).to_python_identifier() in ops
     }
     return Launched(cohort, result.success, finished, stopped)
+
+
+def _is_interruption(event: DagsterEvent) -> bool:
+    error = getattr(event.event_specific_data, "error", None)
+    return error is not None and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 
 
 def serve_ui(context: Context, port: int) -> NoReturn:
@@ -85,4 +112,17 @@ def _instance(context: Context) -> DagsterInstance:
             settings.write_bytes((files("hccdata_dagster_home") / settings.name).read_bytes())
         instance = DagsterInstance.from_config(str(home))
         instance.add_dynamic_partitions(dagster_names.PARTITIONS, context.workspace.names("cohorts"))
+        _close_killed_runs(context, instance)
     return instance
+
+
+def _close_killed_runs(context: Context, instance: DagsterInstance) -> None:
+    """A killed command's run would stay started, and fill a place in the UI's queue for ever."""
+    from dagster import DagsterRunStatus, RunsFilter
+
+    for run in instance.get_runs(RunsFilter(statuses=[DagsterRunStatus.STARTED])):
+        if run.tags.get(_COMMAND_TAG) == run.run_id:
+            with suppress(Timeout), context.store.lock("run", run.run_id).acquire(blocking=False):
+                # It may have ended since it was listed.
+                if (present := instance.get_run_by_id(run.run_id)) and not present.is_finished:
+                    instance.report_run_failed(present, "The command that ran it was killed.")
