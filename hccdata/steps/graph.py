@@ -8,7 +8,7 @@ from hccdata.errors import DefinitionError, HccdataError, some_of, suggestion
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
-from hccdata.steps.imported import Imported, imported_steps
+from hccdata.steps.imported import imported_steps
 from hccdata.steps.patients import Patients, file_steps
 from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
@@ -71,10 +71,11 @@ def plan(
     if not features and not studies:
         features = workspace.names("features")
         studies = [name for name in workspace.names("studies") if cohort in _cohorts_of(workspace, name)]
-    # Imported feature sets are part of every ingest.
-    features = [name for name in features if Imported(name) not in ordered]
-    for name in features:
-        workspace.feature_set(name)
+    defined = _feature_names(workspace)
+    for name in (name for name in features if name not in defined):
+        raise DefinitionError(f'There is no feature set "{name}". {suggestion(name, defined)}')
+    # Clinical and imported feature sets are part of every ingest.
+    features = [name for name in features if Features(name) in ordered]
     wanted: dict[str, list[Step]] = {}
     own: list[Step] = [*map(Features, features)]
     for name in studies:

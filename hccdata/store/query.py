@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -42,10 +43,10 @@ class Queries:
         return self._connection.cursor()
 
     def frame(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
-        if not query.strip():
-            raise DefinitionError('The query is empty. Try "show all tables".')
         connection = self.connection()
         try:
+            if not connection.extract_statements(query):
+                raise DefinitionError('The query is empty. Try "show all tables".')
             return _to_frame(connection.sql(query, params=parameters))
         except duckdb.Error as error:
             raise DefinitionError(str(error)) from None
@@ -55,8 +56,8 @@ def _to_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
     """Through Arrow's C interface, which spares a small query the import of pyarrow."""
     import polars as pl
 
-    # polars has no type for a span of months and days, and refuses two columns of one name.
-    casts = ["::varchar" if "INTERVAL" in str(kind) else "" for kind in relation.types]
+    # polars refuses two columns of one name.
+    casts = [_cast_for(str(kind)) for kind in relation.types]
     if any(casts) or len(set(relation.columns)) < len(casts):
         columns = enumerate(zip(relation.columns, casts, strict=True), start=1)
         listed = ", ".join(
@@ -64,3 +65,12 @@ def _to_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
         )
         return relation.project(listed).pl()
     return pl.DataFrame(relation)
+
+
+def _cast_for(kind: str) -> str:
+    """Types that polars cannot hold or write become text, and so do the keys of a map such as a histogram."""
+    if re.search(r"\b(INTERVAL|UNION\(|BIGNUM|BIT\b)", kind):
+        return "::varchar"
+    if found := re.fullmatch(r"MAP\(\w+(?:\([\d,]+\))?, (.+)\)", kind):
+        return f"::map(varchar, {found[1]})"
+    return ""

@@ -44,6 +44,17 @@ def test_sql_formats(trained, tmp_path):
     ).out.split() == ["patients", "--------", "30"]
 
 
+def test_sql_writes_types_that_polars_lacks(trained):
+    query = "select histogram(2) as a, union_value(n := 1) as b, 3::bignum as c, '101'::bit as d"
+    assert json.loads(trained.cli("sql", query, "--format", "json").out) == [
+        {"a": {"2": 1}, "b": "1", "c": "3", "d": "101"}
+    ]
+
+
+def test_the_clinical_feature_set_can_be_named(trained):
+    assert list(trained.run(features=["clinical"])) == ["clinical", "images", "patients"]
+
+
 @pytest.mark.parametrize(
     "example", sorted((REPOSITORY / "sql/examples").glob("*.sql")), ids=lambda path: path.name
 )
@@ -57,7 +68,10 @@ def test_example_queries_run(trained, example):
         (["run", "mian"], 'Did you mean "main"?'),
         (["run", "other", "--study", "early-rfs"], "hccdata score early-rfs other"),
         (["score", "early-rfs", "other", "--model", "x"], 'no model "x"'),
+        (["run", "main", "--features", "clinicl"], 'Did you mean "clinical"?'),
         (["sql", "from nowhere"], "nowhere"),
+        (["sql", "/* nothing */"], "The query is empty"),
+        (["sql", "select 1", "--out", "rows.parquet"], "copy (...) to 'rows.parquet'"),
         (["lineage", "early-rfs", "main", "P0001"], "Did you mean"),
     ],
 )

@@ -104,7 +104,8 @@ def test_stock_clients_read_every_view(tmp_path, client):
     assert counts.pop("version").startswith(client)
     assert counts == {view: project.one(f"select count(*) from {view}") for view in counts}
     assert counts["features.basic"] == counts["main.clinical"] == 30
-    assert counts["main.lineage"] == 90
+    # Three files for each patient, under the model and its clinical-only comparator.
+    assert counts["main.lineage"] == 30 * 3 * 2
 
 
 def test_a_moved_workspace_computes_nothing(project, tmp_path):

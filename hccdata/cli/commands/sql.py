@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from hccdata.cli import output
+from hccdata.errors import DefinitionError
 from hccdata.spreadsheets import inert_csv
 
 
@@ -24,8 +25,14 @@ def sql(
     """Query the store in DuckDB's SQL."""
     from hccdata.api.workspace import Workspace
 
+    if out and not format and out.suffix.lower() in (".parquet", ".xlsx"):
+        raise DefinitionError(
+            f"--out writes CSV or JSON, so name the file .csv or .json. For Parquet, query: copy (...) to '{out.stem}.parquet'"
+        )
     frame = Workspace(call.obj).sql(query)
-    chosen = format or (Format.table if out is None else Format.json if out.suffix == ".json" else Format.csv)
+    chosen = format or (
+        Format.table if out is None else Format.json if out.suffix.lower() == ".json" else Format.csv
+    )
     text = {"table": output.frame_table, "csv": inert_csv, "json": output.json_array}[chosen](frame)
     if out:
         out.write_text(text.removesuffix("\n") + "\n", "utf-8")
