@@ -22,6 +22,7 @@ from hccdata.ingest.tables import TextTable, read_table
 from hccdata.workspace.tables import ROW_NUMBER, Outcome, TableFile, Variable
 
 MOST_OFFERED = 200
+REPEATED = "an earlier table gives it"
 _HOSPITAL_NUMBER = r"mrn|(hospital|medical record|record|chart) (id|no|number)|住院号"
 # The likeliest first.
 _ID_COLUMNS = (
@@ -41,8 +42,11 @@ _TREATMENT_DATE = r"surgery|operation|resection|ablation|transplant|tace|treatme
 _BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 
 
-def draft_table(path: Path, label: str) -> str:
-    """One list entry, to stand under `clinical:`. `label` is the path as the cohort's file should give it."""
+def draft_table(path: Path, label: str, defined: dict[tuple[str, str], str]) -> str:
+    """One list entry, to stand under `clinical:`. `label` is the path as the cohort's file should give it.
+
+    A cohort defines each name once, so `defined` gains the table of each variable and outcome, by section and name.
+    """
     table = read_table(path, label)
     _refuse_other_kinds(table)
     source = Source.of(table, TableFile(file=label, patient_id=_id_column(table)), IdMap(), None)
@@ -70,8 +74,17 @@ def draft_table(path: Path, label: str) -> str:
     variables = list(_variables(source, keys, [name for name in columns if name not in told]))
     if not outcomes and column == ROW_NUMBER and all(line.startswith("#") for line in variables):
         raise DataError(f"{label}: has no patient id, outcome or liver variable.")
-    lines += ["variables:", *(f"  {line}" for line in variables), "outcomes:"]
-    lines += [f"  {_outcome(source, keys, name, one, index_dates)}" for name, one in outcomes.items()]
+    sections = {
+        "variables": variables,
+        "outcomes": [_outcome(source, keys, name, one, index_dates) for name, one in outcomes.items()],
+    }
+    for section, entries in sections.items():
+        lines.append(f"{section}:")
+        for line in entries:
+            first = (
+                label if line.startswith("#") else defined.setdefault((section, line.split(":")[0]), label)
+            )
+            lines.append(f"  {line}" if first == label else f"  # {line}  # {REPEATED}")
     if not outcomes:
         lines.append("  # None was recognised. As in: recurrence: {time: RFS, unit: months, event: Status}")
     return "- " + "\n  ".join(lines) + "\n"

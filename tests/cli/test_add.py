@@ -94,3 +94,12 @@ def test_real_volumes_are_paired_as_their_own_manifest_pairs_them(project):
         (f"{DATA}/sarcoma/" + pl.col(name)).alias(name) for name in ("image", "mask")
     )
     assert pl.read_csv(project.root / "manifests/main.csv").select(theirs.columns).equals(theirs)
+
+
+def test_tables_that_repeat_each_other_become_a_cohort_that_runs(project):
+    project.write("data/a.csv", "ID,Age,RFS (days),Recurrence\nP1,61,10,1\nP2,70,20,0\n")
+    project.write("data/b.csv", "ID,Age,Sex,RFS (days),Recurrence\nP1,61,F,10,1\nP2,70,M,20,0\n")
+    assert "data/b.csv repeats" in project.cli("add", "main", project.root / "data").out
+    project.run()
+    assert project.rows("select age, sex from clinical order by 1") == [(61, "F"), (70, "M")]
+    assert project.one("select count(*) from outcomes") == 2

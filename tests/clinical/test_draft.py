@@ -13,7 +13,7 @@ S2;Secret Two;14/01/1950;48214;2;70;3,9;>1210;26/01/2019;30;No;30;0
 
 
 def test_a_draft_runs_names_its_doubts_and_lists_nothing_identifying(project):
-    draft = draft_table(project.write("a: b.csv", TABLE), "a: b.csv")
+    draft = draft_table(project.write("a: b.csv", TABLE), "a: b.csv", {})
     project.write("cohorts/main.yaml", "clinical:\n" + textwrap.indent(draft, "  "))
     project.run()
     assert project.rows("select patient_id, age, albumin, afp from clinical order by 1") == [
@@ -30,4 +30,4 @@ def test_a_draft_runs_names_its_doubts_and_lists_nothing_identifying(project):
 @pytest.mark.parametrize("table", ["patient_id,image\n1,a.nii\n", "Item,Price\nTea,2\n"])
 def test_other_tables_are_not_drafted(project, table):
     with pytest.raises(DataError):
-        draft_table(project.write("t.csv", table), "t.csv")
+        draft_table(project.write("t.csv", table), "t.csv", {})

@@ -52,7 +52,9 @@ def counts(project):
 def test_every_clinical_table_is_read_and_its_draft_runs(project, file):
     path = next(TABLES.glob(file))
     assert read_table(path, file).cells.shape == SHAPES[file]
-    project.write("cohorts/main.yaml", "clinical:\n" + textwrap.indent(draft_table(path, str(path)), "  "))
+    project.write(
+        "cohorts/main.yaml", "clinical:\n" + textwrap.indent(draft_table(path, str(path), {}), "  ")
+    )
     project.run()
     assert project.one("select count(*) from patients") == (377 if "tcga" in file else SHAPES[file][0])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from hccdata.clinical.draft import draft_table
+from hccdata.clinical.draft import REPEATED, draft_table
 from hccdata.errors import DataError, DefinitionError, some_of
 from hccdata.ingest.dicom.crawl import crawl
 from hccdata.ingest.dicom.identity import NO_ID, named_by_folder, with_study_ids
@@ -89,6 +89,7 @@ def _add_tables(
 ) -> tuple[list[str], set[str]]:
     """Drafts the clinical tables. Returns the manifests among the others, and the files that they list."""
     clinical, manifests, listed = [], [], set()
+    defined: dict[tuple[str, str], str] = {}
     for file in tables:
         label = workspace.portable(file)
         try:
@@ -97,7 +98,13 @@ def _add_tables(
                 listed |= {one for row in rows for path in row.paths for one in users_files(workspace, path)}
                 manifests.append(label)
             else:
-                clinical.append(textwrap.indent(draft_table(Path(file), label).rstrip(), "  "))
+                entry = draft_table(Path(file), label, defined)
+                clinical.append(textwrap.indent(entry.rstrip(), "  "))
+                if REPEATED in entry:
+                    draft.doubts.append(
+                        f"{label} repeats variables or outcomes of an earlier table, which gives them alone. "
+                        "If it holds other patients, add it as a cohort of its own."
+                    )
         except DataError as error:
             draft.doubts.append(f"Not used as a table: {error}")
     if clinical:
