@@ -33,8 +33,8 @@ class Source:
     def open(
         cls, workspace: WorkspaceFolder, definition: TableFile, ids: IdMap, date_order: DateOrder | None
     ) -> Source:
-        file, column = definition.file, definition.patient_id
-        table = read_table(workspace.resolve(file), file, column, definition.sheet, definition.encoding)
+        file, key = definition.file, None if definition.patient_id == ROW_NUMBER else definition.patient_id
+        table = read_table(workspace.resolve(file), file, key, definition.sheet, definition.encoding)
         return cls.of(table, definition, ids, date_order)
 
     @classmethod

@@ -1,5 +1,6 @@
 """Replaces hospital numbers with study ids. Messages are stored too, so none of them quotes a number."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,9 @@ import polars as pl
 from hccdata.ingest.tables import TextTable, read_table
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.id_map import IdMapFile
+
+_NO_ID = r"^(NA|#?N/A|NaN|nan|NULL|null|[-.?]+)$"
+_ROUNDED = r"^\d[.,]\d+[eE]\+\d+$"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class IdMap:
             return written
         return self.study_ids.get(written.strip()) or self._by_loose_spelling.get(loose_spelling(written))
 
+    def has_number_in(self, path: str) -> bool:
+        """Whether a word or a run of digits in it is a hospital number. Short ones would be there by chance."""
+        words = {*re.findall(r"[^\W_]+", path), *re.findall(r"\d+", path), *re.split(r"[/_ .]", path)}
+        return any(len(word) > 4 and loose_spelling(word) in self._numbers for word in words)
+
     @property
     def advice(self) -> str:
         """What to tell the user when `study_id` finds none."""
@@ -31,7 +40,15 @@ class IdMap:
     def patient_ids(self, table: TextTable, column: str) -> pl.Series:
         """The study id of every row."""
         ids = table.column(column).alias("patient_id")
-        table.refuse(ids.is_null(), column, "the id is missing. Add it, or remove the row.")
+        is_missing = ids.is_null() | ids.str.contains(_NO_ID)
+        table.refuse(is_missing, column, "the id is missing. Add it, or remove the row.")
+        table.refuse(
+            ids.str.contains(_ROUNDED),
+            column,
+            "a spreadsheet has rounded this id, as in 1.23E+11. Format the column as text, and export it again.",
+        )
+        # Exports write ="007" so that a spreadsheet keeps the zeros.
+        ids = ids.str.replace(r'^="(.+)"$', "$1")
         # A program that took the ids for numbers has written 12 as 12.0.
         if ids.str.contains(r"^\d+[.,]0$").all():
             ids = ids.str.head(-2)
@@ -41,6 +58,11 @@ class IdMap:
             )
             table.refuse(ids.is_null(), column, self.advice)
         return ids
+
+    @cached_property
+    def _numbers(self) -> set[str]:
+        numbers = (number for number, study_id in (self.study_ids or {}).items() if number != study_id)
+        return {spelling for spelling in map(loose_spelling, numbers) if len(spelling) > 3}
 
     @cached_property
     def _by_loose_spelling(self) -> dict[str, str | None]:

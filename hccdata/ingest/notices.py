@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Kind = Literal["refused", "skipped", "duplicate", "unknown phase", "unused segment", "doubtful mask"]
+Kind = Literal[
+    "refused", "skipped", "duplicate", "unknown phase", "unused segment", "doubtful mask", "identifying path"
+]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reads a table as text, so that nothing is lost before its meaning is known."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +11,8 @@ import polars as pl
 from hccdata.errors import DataError, about, suggestion
 from hccdata.ingest.table_files import Sheet, read_sheets
 from hccdata.ingest.table_layout import folded, head_of, header_position, records_below
+
+_VALUE = re.compile(r"^[\d.,/-]+$|\d{5}")
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,11 @@ def read_table(
                 first = candidate, position, head
         if first is None:
             raise DataError("the file is empty.")
-        return _table(label, *first, key)
+        table = _table(label, *first, key)
+        # Messages list a table's columns and are stored, so a patient's row must never pass for its header.
+        if key and any(map(_VALUE.search, table.cells.columns)):
+            raise DataError(f'there is no column "{key}", or no header. Name the columns in the first row.')
+        return table
 
 
 def _table(label: str, sheet: Sheet, position: int, head: list[list[str]], key: str | None) -> TextTable:

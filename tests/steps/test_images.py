@@ -299,3 +299,14 @@ def test_thumbnails_outline_each_mask_on_a_page_that_keeps_text_as_text(project)
 def test_a_missing_folder_is_named(project, pacs):
     with pytest.raises(DataError, match="pacs: there is no such folder"):
         project.run()
+
+
+def test_a_hospital_number_in_a_path_is_reported(project, pacs):
+    save(pacs / "MRN0077123_CT", slices(PatientID="0077123"))
+    save(pacs / "S00002", slices(PatientID="0077124"))
+    project.write("ids.csv", "hospital_id,study_id\n77123,S00001\n77124,S00002")
+    project.write("cohorts/main.yaml", "dicom: pacs\nid_map: ids.csv")
+    project.run()
+    assert project.rows("select kind, patient_id, source from notices") == [
+        ("identifying path", "S00001", "pacs/MRN0077123_CT")
+    ]
