@@ -6,7 +6,7 @@ import polars as pl
 
 from hccdata.clinical.cells import among
 from hccdata.clinical.source import Source
-from hccdata.clinical.units import unit_key
+from hccdata.clinical.units import unit_in_header, unit_key
 from hccdata.errors import DataError, DefinitionError
 from hccdata.ingest.dates import is_date
 from hccdata.workspace.durations import DAYS_IN
@@ -70,6 +70,13 @@ def _statuses(source: Source, outcome: Outcome, ends: dict[str, pl.Series]) -> p
         event, competing = status == "event", status == "competing"
     else:
         event = source.text(outcome.ends["event"]).is_not_null()
+        # Where no time is blank, some table's way of writing "no event" has been taken for a time.
+        source.table.refuse(
+            ((ends["event"] == 0) | (ends["event"] == ends["censored"])) & event.all(),
+            outcome.ends["event"],
+            "{} may mean no event, since every patient has a time here. Leave it blank for those without the "
+            "event, or name the status column as `event`.",
+        )
     if outcome.competing_event:
         lists = {"none": outcome.no_event_values, "competing": outcome.competing_values}
         competing |= _meanings(source, outcome.competing_event, lists, _LISTS).eq_missing("competing")
@@ -111,6 +118,12 @@ def _days(
     source: Source, column: str, unit: str | None, index_dates: pl.Series | None, date_columns: Sequence[str]
 ) -> pl.Series:
     if unit:
+        written = unit_key(unit_in_header(source.table.header(column)))
+        if written in DAYS_IN and written != unit:
+            raise DataError(
+                f'{source.table.label}, column "{column}": its header says {written}, but `unit:` says {unit}. '
+                "Correct one of them."
+            )
         found = source.quantities(column, [unit_key(unit)])
         source.table.refuse(found["bound"].is_not_null(), column, "{} is a bound. Give the time itself.")
         days, too_early = found["value"] * DAYS_IN[unit], "is a negative time"

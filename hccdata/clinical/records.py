@@ -24,6 +24,7 @@ from hccdata.workspace.tables import ClinicalTable, Variable
 # The keys of the views, and of training sets.
 RESERVED = {"cohort", "patient_id", "lesion", "feature_version", "fingerprint", "snapshot_id", "cohort_site",
             "image_scanner", "index_date", "time_days", "event", "competing", "class"}  # fmt: skip
+_TWICE = "Keep or rename one. If the tables hold different patients, give each a cohort, and join those with `from:`."
 _ONE_ROW = "Keep one row per patient, choose rows with `where:`, or name the column that tells them apart as `lesion:`."
 
 
@@ -84,14 +85,16 @@ def read_records(workspace: WorkspaceFolder, cohort: Cohort, label: str) -> Reco
 
 
 def _check_names(cohort: Cohort) -> None:
-    taken = set(RESERVED)
+    taken: set[str] = set()
     for name in (name for table in (*cohort.clinical, *cohort.labs) for name in table.variables):
-        if name.lower() in taken or not name.strip() or name[0] in "^*":
+        if name.lower() in taken:
+            raise DefinitionError(f"key variables.{name}: it is defined twice. {_TWICE}")
+        if name.lower() in RESERVED or not name.strip() or name[0] in "^*":
             raise DefinitionError(f"key variables.{name}: the name is taken. Choose another.")
         taken.add(name.lower())
     outcomes = [name for table in cohort.clinical for name in table.outcomes]
     for name in (name for name in outcomes if outcomes.count(name) > 1):
-        raise DefinitionError(f"key outcomes.{name}: two tables define it. Rename one.")
+        raise DefinitionError(f"key outcomes.{name}: two tables define it. {_TWICE}")
 
 
 def _records(cohort: Cohort, tables: list[_Table], labs: list[Source]) -> Records:

@@ -12,3 +12,9 @@ def unit_key(written: str) -> str:
     key = "".join(unicodedata.normalize("NFKC", written).lower().split()).replace("μ", "u").replace("mc", "u")
     key = re.sub(r"^[x×*]?10(\^|\*+|e)?(\d+)/", r"10^\2/", key).replace("mm^3", "ul").replace("mm3", "ul")
     return _SAME.get(key, key.removeprefix("cells"))
+
+
+def unit_in_header(header: str) -> str:
+    """What stands where a unit would, in "Size (mm)" or "DFS_MONTHS", but not in "RFS at 5 years"."""
+    found = re.search(r"[(\[](?:in )?([^()\[\]]*)[)\]]\s*$|[^\d\s_][\s_]+([^\W_]+)$", header)
+    return found[1] or found[2] or "" if found else ""

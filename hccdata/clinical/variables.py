@@ -7,7 +7,7 @@ import polars as pl
 from hccdata.clinical.cells import as_categories, recoded, without_gaps
 from hccdata.clinical.numbers import read_quantities
 from hccdata.clinical.source import Source
-from hccdata.clinical.units import unit_key
+from hccdata.clinical.units import unit_in_header, unit_key
 from hccdata.clinical.vocabulary import Measure, term_named, usual_timing
 from hccdata.columns import Column
 from hccdata.errors import DefinitionError, some_of
@@ -76,6 +76,7 @@ def read_variable(
     stated = found["unit"].fill_null(source.text(unit_column)) if unit_column else found["unit"]
     stated = stated.fill_null(variable.unit) if variable.unit else stated
     if measure:
+        _note_other_unit(source, name, measure, column, variable.unit)
         values, is_standard = _standardise(source, name, measure, column, found["value"], stated)
         unit = measure.unit if is_standard else variable.unit
     else:
@@ -95,15 +96,23 @@ def plausible(values: pl.Series, measure: Measure) -> pl.Series:
 
 
 def _is_numeric(name: str, variable: Variable, cells: pl.Series, found: pl.DataFrame) -> bool:
-    """A column with as many different numbers as words is numeric, and its words are mistakes."""
+    """Words are mistakes in a measure that has any number, and elsewhere among as many different numbers."""
     if variable.type or variable.unit:
         return variable.type != "category"
     is_number = found["value"].is_not_null() | found["is_ambiguous"].fill_null(False)
     numbers = cells.filter(is_number & found["bound"].is_null()).n_unique()
     words = cells.filter(~is_number).drop_nulls().n_unique()
-    if words and (term := term_named(name)) and not isinstance(term, Measure):
-        return False
+    if words and (term := term_named(name)):
+        return isinstance(term, Measure) and numbers > 0
     return numbers >= max(words, 1) or not cells.count()
+
+
+def _note_other_unit(source: Source, name: str, measure: Measure, column: str, declared: str | None) -> None:
+    """No error, since published tables have wrong units in their headers."""
+    written = unit_in_header(source.table.header(column))
+    factor = measure.factors.get(unit_key(written))
+    if declared and factor and factor != measure.factors.get(unit_key(declared)):
+        source.note("unit", f"{name} is read in {declared}, but its header says {written}. Check `unit:`.")
 
 
 def _standardise(

@@ -11,7 +11,7 @@ from hccdata.steps.context import Context
 from hccdata.store.tables.images import NOTICES
 from hccdata.store.tables.provenance import SOURCES
 
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 def inputs_of(context: Context, cohort: str, files: Iterable[str], settings: Any) -> dict[str, str]:

@@ -115,6 +115,16 @@ class TableFile(Section):
     date_order: DateOrder | None = None
     encoding: Text | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _require_id(cls, given: Any) -> Any:
+        # Beside an unknown key, that key is the likelier fault.
+        if isinstance(given, dict) and given.keys() <= cls.model_fields.keys() - {"patient_id"}:
+            raise ValueError(
+                f'"patient_id" is missing. Name the column of ids, or write `patient_id: {ROW_NUMBER}`.'
+            )
+        return given
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, given: str) -> str:

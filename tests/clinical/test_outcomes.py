@@ -75,3 +75,20 @@ def test_impossible_outcomes_are_refused(records, table, keys, message):
 def test_times_need_a_unit_and_dates_a_start(records, table, keys, message):
     with pytest.raises(DefinitionError, match=f"cohorts/main.yaml, key outcomes.o: .*{message}"):
         outcome(records, table, keys)
+
+
+@pytest.mark.parametrize("none", ["0", "9"])
+def test_a_time_that_stands_for_no_event_is_not_taken_for_one(records, none):
+    with pytest.raises(DataError, match=r"row 3.*may mean no event"):
+        outcome(records, f"ID,T,F\n1,2,8\n2,{none},9\n", "time: T, censor_time: F, unit: days")
+
+
+@pytest.mark.parametrize("header", ["RFS (days)", "RFS_DAYS", "RFS in days"])
+def test_a_unit_against_the_header_is_refused(records, header):
+    with pytest.raises(DataError, match="header says days, but `unit:` says months"):
+        outcome(records, f"ID,E,{header}\n1,1,100\n2,0,200\n", f"event: E, time: {header}, unit: months")
+
+
+def test_a_horizon_in_the_header_is_no_unit(records):
+    found = outcome(records, "ID,E,RFS to 5 years\n1,1,2\n", "event: E, time: RFS to 5 years, unit: weeks")
+    assert found == [(14, True, False)]

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from hccdata.errors import DataError
+from hccdata.errors import DataError, DefinitionError
 
 COHORT = """
 clinical:
@@ -92,3 +92,15 @@ def test_every_key_of_a_clinical_table_together(project):
         ("mvi", None, False),
         ("recurrence", 182.625, False),
     ]
+
+
+def test_a_table_without_ids_is_told_how_to_go_on(project):
+    project.write("t.csv", "Age,2019\n61,1\n70,0\n")
+    project.write("cohorts/main.yaml", "clinical: {file: t.csv, variables: {age: Age}}")
+    with pytest.raises(DefinitionError, match=r"`patient_id: \(row number\)`"):
+        project.run()
+    project.write(
+        "cohorts/main.yaml", "clinical: {file: t.csv, patient_id: (row number), variables: {age: Age}}"
+    )
+    project.run()
+    assert project.rows("select patient_id, age from clinical order by 1") == [("1", 61), ("2", 70)]

@@ -39,6 +39,7 @@ def test_cells_are_read_as_they_are_meant(records, variable, cells, expected):
         ("x: X", ["1,210", "15"], DataError, "row 2.*decimal mark or a thousands mark"),
         ("x: X", ["1", "2", "n.d", "n.d"], DataError, 'row 4, column "X": "n.d" is not a number'),
         ("albumin: {column: X, unit: g/L}", ["38 mmol"], DataError, "not a number"),
+        ("alt: X", ["30", "not done", "haemolysed"], DataError, '"not done" is not a number'),
         ("albumin: X", ["38 g/L", "4"], DataError, "has no unit of albumin"),
         ("albumin: {column: X, unit: mm}", ["38"], DefinitionError, "variables.albumin.unit.*g/L, g/dL"),
         ("event: X", ["1"], DefinitionError, "the name is taken"),
@@ -115,3 +116,9 @@ def test_a_patient_gets_the_highest_number_and_the_largest_lesions_category(reco
     )
     assert found.variables["tumor_size", "lobe", "adc", "big"].rows() == [(4.5, "right", 9, True)]
     assert found.lesion_variables["lesion", "big"].rows() == [("a", False), ("b", True)]
+
+
+@pytest.mark.parametrize(("unit", "is_doubted"), [("cm", True), ("mm", False)])
+def test_a_unit_against_the_header_is_reported(records, unit, is_doubted):
+    found = records("ID,Size (mm)\n1,25\n", f"variables: {{tumor_size: {{column: Size (mm), unit: {unit}}}}}")
+    assert any("header says mm" in notice.message for notice in found.notices) == is_doubted
