@@ -3,16 +3,18 @@
 import datetime
 import re
 import unicodedata
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import polars as pl
 
+from hccdata.clinical.cells import without_gaps
 from hccdata.errors import DataError
 from hccdata.ingest.dates import read_dates
 from hccdata.ingest.id_map import IdMap
 from hccdata.ingest.masks.segments import Label
 from hccdata.ingest.tables import TextTable, read_table
+from hccdata.ingest.volumes import is_volume_file
 from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -74,6 +76,8 @@ def _read(
     path = workspace.resolve(manifest)
     table = read_table(path, manifest, key="patient_id")
     patient_ids = ids.patient_ids(table, "patient_id")
+    table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
+    _refuse_misnamed_masks(table)
     table.refuse(table.column("image").is_null(), "image", "the cell is empty. Fill it, or remove the row.")
     blank = pl.Series([None] * table.cells.height, dtype=pl.String)
     text = {one.name: table.column(one.name) if table.has(one.name) else blank for one in fields(ManifestRow)}
@@ -97,6 +101,17 @@ def _read(
         cells["modality"] = cells["modality"] and modality_name(cells["modality"])
         rows.append((f"{manifest}, row {number}", ManifestRow(**cells)))
     return rows
+
+
+def _refuse_misnamed_masks(table: TextTable) -> None:
+    """Other columns are passed over, so the cohort would have no masks and no word of why."""
+    if table.has("mask") or table.has("liver_mask"):
+        return
+    for column in table.cells:
+        if re.search("mask|seg|label|roi", column.name, re.I) and any(
+            map(is_volume_file, column.drop_nulls())
+        ):
+            raise DataError(f'{table.label}: the column "{column.name}" lists masks. Call it "mask".')
 
 
 def _counted(table: TextTable, name: str, text: pl.Series) -> pl.Series:

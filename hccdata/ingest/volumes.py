@@ -20,8 +20,8 @@ from hccdata.ingest import nifti
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-# Headers round their directions, but never by half a degree.
-_MAX_SHEAR_DEGREES = 0.5
+# Headers round their directions, but never by this much.
+_MAX_SHEAR_DEGREES = 0.2
 VOLUME_ENDINGS = (*nifti.ENDINGS, ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr", ".img", ".img.gz")
 
 

@@ -13,7 +13,7 @@ from hccdata.steps.fan_out import CHANGED
 from hccdata.steps.image_files import ImageFiles
 
 # A new name has every header read afresh.
-HEADERS = "headers-1"
+HEADERS = "headers-2"
 UNREADABLE = "there is no such file, or it cannot be read. Paths in a manifest are relative to it."
 
 

@@ -310,3 +310,27 @@ def test_a_hospital_number_in_a_path_is_reported(project, pacs):
     assert project.rows("select kind, patient_id, source from notices") == [
         ("identifying path", "S00001", "pacs/MRN0077123_CT")
     ]
+
+
+def test_a_manifest_may_write_its_gaps_as_r_does(project):
+    write_image(project.root / "a.nii", VOXELS)
+    write_image(project.root / "m.nii", ball())
+    manifest(project, "patient_id,image,mask,label,phase,date\nP1,a.nii,m.nii,NA,NA,NA\nP2,a.nii,NA,NA,NA,NA")
+    project.run()
+    assert project.rows("select phase, date from images") == [(None, None)] * 2
+    assert project.rows("select patient_id, voxels from masks") == [("P1", ball().sum())]
+
+
+def test_masks_under_another_heading_are_not_passed_over(project):
+    manifest(project, "patient_id,image,mask_path\nP1,a.nii,m.nii")
+    assert 'the column "mask_path" lists masks' in project.cli("run", "main").err
+
+
+def test_a_mask_drawn_on_every_other_slice_is_doubted(project):
+    striped = ball(6)
+    striped[::2] = 0
+    write_image(project.root / "a.nii", VOXELS)
+    write_image(project.root / "m.nii", striped)
+    manifest(project, "patient_id,image,mask\nP1,a.nii,m.nii")
+    project.run()
+    assert "empty slices" in project.one("select message from notices where kind = 'doubtful mask'")

@@ -147,7 +147,7 @@ def _any_object(dataset: Dataset) -> list[Header]:
     if header["SamplesPerPixel"] not in (None, "1"):
         return [header]
     frames = frame_attributes(dataset, (*KEYWORDS, *_MULTI_FRAME_NAMES))
-    if len(frames) != int(header["NumberOfFrames"] or 1):
+    if len(frames) != max(int(header["NumberOfFrames"] or 1), 1):
         return [header | {"skipped": "its frames have no positions, as those of a cine loop or dose map."}]
     return [
         _as_text(frame | {old: frame[new] for new, old in _MULTI_FRAME_NAMES.items() if new in frame})

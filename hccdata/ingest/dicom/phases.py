@@ -11,10 +11,10 @@ from hccdata.workspace.images import PhaseRule
 PHASE_WORDS = {
     "unenhanced": "un ?enhanced|non ?(enhanced|con(trast)?)|nativ[eo]?|plain|nect|nc|basale"
     "|pre(con(trast)?|gd)?(?! (op|tace|rfa|treat|surg|ablat|embol|scan))"
-    "|(without|wo|w o|no) (iv )?contrast|sans|平扫",
-    "arterial": "art|arteri[a-z]+|hap|动脉",
-    "portal": "portal[a-z]*|porto[a-z]*|pvp?|venous|veno[a-z]+|venös[a-z]*|ven|veineux|门脉|门静脉|静脉",
-    "delayed": "delay(ed)?|equilibrium|equil|tardi[a-z]+|spät[a-z]*|延迟|平衡",
+    "|(without|wo|w o|no) (iv )?contrast|sans|ohne km|senza mdc|sin contraste|平扫|単純",
+    "arterial": "art|(früh|spät)?arteri[a-z]+|hap|动脉|動脈|동맥",
+    "portal": "portal[a-z]*|porto[a-z]*|pvp?|venous|veno[a-z]+|venös[a-z]*|ven|veineux|门脉|门静脉|静脉|門脈|문맥",
+    "delayed": "delay(ed)?|equilibrium|equil|tardi[a-z]+|spät(?! ?art)[a-z]*|late ven[a-z]*|延迟|平衡|遅延|지연",
     "hepatobiliary": "hepato ?biliary|hbp|hepatocyte|肝胆",
     "t1": "t1(w|wi)?",
     "t2": "t2(w|wi)?",

@@ -33,8 +33,9 @@ def _planes(path: Path, frames: list[int]) -> list[np.ndarray]:
     from pydicom.uid import JPEGTransferSyntaxes
 
     with opened(path) as dataset:
+        # Some exports write a slope of 0 for none.
         rescales = [
-            (float(frame.get("RescaleSlope", 1)), float(frame.get("RescaleIntercept", 0)))
+            (float(frame.get("RescaleSlope", 1)) or 1, float(frame.get("RescaleIntercept", 0)))
             for frame in frame_attributes(dataset, ("RescaleSlope", "RescaleIntercept"))
         ]
         shape = (-1, dataset.Rows, dataset.Columns)

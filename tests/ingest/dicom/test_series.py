@@ -283,7 +283,18 @@ def test_a_rescale_of_mr_is_applied_as_itk_applies_it(tmp_path):
         ("Heart T12 partial pressure report", ""),
         ("PreMonitoring", ""),
         ("Liver pre-TACE", ""),
+        ("Spätarteriell", "arterial"),
+        ("Spätphase", "delayed"),
+        ("late venous", "portal delayed"),
+        ("門脈相", "portal"),
     ],
 )
 def test_phases_are_named_only_by_words_that_leave_no_doubt(description, phases):
     assert phases_named_in(description) == phases.split()
+
+
+@pytest.mark.parametrize("keyword", ["RescaleSlope", "NumberOfFrames"])
+def test_a_zero_that_stands_for_none_is_one(tmp_path, keyword):
+    save(tmp_path, slices(**{keyword: 0}))
+    [volume] = surveyed(tmp_path).volumes
+    np.testing.assert_array_equal(volume.source.read().array, VOXELS)
