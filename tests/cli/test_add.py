@@ -103,3 +103,27 @@ def test_tables_that_repeat_each_other_become_a_cohort_that_runs(project):
     project.run()
     assert project.rows("select age, sex from clinical order by 1") == [(61, "F"), (70, "M")]
     assert project.one("select count(*) from outcomes") == 2
+
+
+@pytest.mark.parametrize(
+    ("images", "mask", "patient"),
+    [
+        (["P{}_VP.nii", "P{}_DP.nii"], "P{}_VP_roi.nii", "P{}"),
+        (["images/MR{}_C+A_0000.nii", "images/MR{}_C+V_0000.nii"], "labels/MR{}_C+A.nii", "MR{}"),
+        (["imagesTr/im{}.nii"], "labelsTr/lb{}.nii", "im{}"),
+        (["case{}.nii"], "case{}mask.nii", "case{}"),
+        (["{}/liver_ct.nii"], "{}/tumor.nii", "{}"),
+        (["{}-HCC/scan.nii"], "{}-HCC/Untitled.nii", "{}-HCC"),
+    ],
+)
+def test_usual_layouts_pair_each_mask_with_its_patients_scan(project, images, mask, patient):
+    for number in (1, 2):
+        write_image(project.root / "data" / mask.format(number), ball())
+        for image in images:
+            write_image(project.root / "data" / image.format(number), VOXELS)
+    assert project.cli("add", "main", project.root / "data").status == 0
+    rows = pl.read_csv(project.root / "manifests/main.csv", infer_schema=False)
+    assert set(rows["patient_id"]) == {patient.format(number) for number in (1, 2)}
+    assert rows.drop_nulls("mask")["image", "mask"].rows() == [
+        (f"../data/{images[0].format(number)}", f"../data/{mask.format(number)}") for number in (1, 2)
+    ]

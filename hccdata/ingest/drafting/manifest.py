@@ -1,5 +1,6 @@
 """Drafts a manifest for loose volumes, by pairing each mask with its image."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -53,8 +54,7 @@ def draft_manifest(paths: Sequence[Path], series: Sequence[DicomVolume], root: P
     by_place = cache(lambda: _indexed(images, lambda image: {image.place} - {None}))
     for mask in (file for file in files if file.named.role != "image"):
         paired = _images_of(mask, by_patient[loose_spelling(mask.named.patient_id)])
-        if not paired and len(by_place()[mask.place]) == 1:
-            paired = by_place()[mask.place]
+        if not paired and (paired := _sole_image(mask, by_place()[mask.place])):
             draft.doubts.append(f"{mask.named.path.relative_to(root)} is paired by its grid, not its name.")
         for image in paired:
             masks.setdefault(image, []).append(mask.named)
@@ -103,6 +103,16 @@ def _images_of(mask: _File, candidates: list[_File]) -> list[_File]:
     return (
         likest if len(likest) < 2 else [image for image in likest if mask.place and image.place == mask.place]
     )
+
+
+def _sole_image(mask: _File, on_its_grid: list[_File]) -> list[_File]:
+    """Where scans share a grid, im12 still belongs to lb12."""
+    numbered = [image for image in on_its_grid if _numbers(image) == _numbers(mask)]
+    return next((images for images in (on_its_grid, numbered) if len(images) == 1), [])
+
+
+def _numbers(file: _File) -> list[str]:
+    return re.findall(r"\d+", str(file.named.path))
 
 
 def _agree(first: str | None, second: str | None) -> bool:

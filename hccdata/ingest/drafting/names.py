@@ -1,8 +1,9 @@
 """What the path of a volume says of it: whose it is, whether it is a mask, and of which phase."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,10 @@ from hccdata.ingest.volumes import VOLUME_ENDINGS
 
 Role = Literal["image", "lesion", "liver"]
 
-_MASK = "masks?|segs?|segmentations?|labels?(tr|ts)?|labelmaps?|rois?|vois?|gt|contours?|annotations?"
+# ITK-SNAP offers to save a mask as "Untitled".
+_MASK = (
+    "untitled|masks?|segs?|segmentations?|labels?(tr|ts)?|labelmaps?|rois?|vois?|gt|contours?|annotations?"
+)
 _LESION = "tumou?rs?|lesions?|gtv|mass"
 _READER = "reader|rater|observer"
 _IMAGE = "images?(tr|ts)?|imgs?|vol(umes?)?|scans?|nifti|nii|dicom|ct|mri?|ap|phase"
@@ -40,7 +44,20 @@ def read_names(paths: Sequence[Path], root: Path) -> list[Named]:
         "liver",
         *filter(_is_lesion_word, words_of(texts[0])),
     }
-    return [_named(path, text, shared, _modality(root.name)) for path, text in zip(paths, texts, strict=True)]
+    named = [
+        _named(path, text, shared, _modality(root.name)) for path, text in zip(paths, texts, strict=True)
+    ]
+    stems = _stems({one.patient_id for one in named})
+    return [replace(one, patient_id=stems.get(one.patient_id, one.patient_id)) for one in named]
+
+
+def _stems(ids: set[str]) -> dict[str, str]:
+    """P1_VP and P1_DP are one patient, where other ids end in the same words."""
+    split = {one: parts for one in ids if (parts := re.fullmatch(r"(.*\d)([\W_]\D+)", one))}
+    stems = Counter([*ids, *(parts[1] for parts in split.values())])
+    endings = Counter(parts[2] for parts in split.values())
+    recurring = {parts[2] for parts in split.values() if stems[parts[1]] > 1 and endings[parts[2]] > 1}
+    return {one: parts[1] for one, parts in split.items() if parts[2] in recurring}
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -57,19 +74,21 @@ def patient_in(text: str) -> str:
         part for part in text.split("/") if not re.fullmatch(f"{_GROUPING}|{_DATE}", part, re.I)
     )
     # nnU-Net numbers a case's channels from _0000.
-    stretches = re.sub(rf"(?<![^\W_])(?:{described})(?![^\W_])|(?<=\d)_000\d$", "/", folders, flags=re.I)
+    folders = re.sub(r"(\d[^/]*)_000\d$", r"\1", folders)
+    stretches = re.sub(rf"(?<![^\W_])(?:{described})(?![^\W_])", "/", folders, flags=re.I)
     ids = [re.sub(r"^[\W_]+|[\W_]+$", "", stretch) for stretch in stretches.split("/")]
     return next((one for one in ids if re.search(r"\d", one)), next(filter(None, ids), "unnamed"))
 
 
 def _named(path: Path, text: str, shared: frozenset[str], usual_modality: str | None) -> Named:
     words, own = words_of(text) - shared, words_of(Path(text).name) - shared
+    is_mask = any(re.fullmatch(_MASK, word) for word in words)
     role: Role = "image"
     if any(map(_is_lesion_word, own)):
         role = "lesion"
-    elif "liver" in own:
+    elif "liver" in own and (is_mask or not re.search(rf"liver[-_ ]({_IMAGE})(?![a-z])", path.name.lower())):
         role = "liver"
-    elif any(re.fullmatch(_MASK, word) for word in words):
+    elif is_mask:
         role = "lesion"
     phases = phases_named_in(text)
     modality = _modality(text) or usual_modality
