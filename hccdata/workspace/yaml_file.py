@@ -97,6 +97,8 @@ def _explain(problem: ErrorDetails, given: Any, label: str, under: Sequence[str]
         case "literal_error":
             choices = re.findall(r"'([^']*)'", context["expected"])
             message = f'"{found}" is not a choice. {suggestion(str(found), choices)}'
+        case "date_from_datetime_parsing" | "date_parsing":
+            message = f'"{found}" is not a date like 2019-04-03, with the year first.'
         case "value_error":
             message = str(context["error"])
         case "model_type" | "dict_type":

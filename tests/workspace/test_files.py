@@ -16,6 +16,7 @@ STUDY = "train_on: main\noutcome: recurrence\nfeatures: clinical\n"
         (STUDY + "horizons: [3]", 'key horizons.1: "3" is not a span of time. Write it like "3 years"'),
         (STUDY + "predict_at: after", 'key predict_at: "after" is not a choice.'),
         (STUDY + "outcome: death", 'line 4: "outcome" is repeated'),
+        (STUDY + "validation: {scheme: by_date, test_from: 03/04/2019}", "not a date like 2019-04-03"),
         (STUDY + "external: main", "cannot also be external"),
         (STUDY + "validation:\n\tfolds: 3", "line 5"),
         ("train_on: main\nfeatures: clinical", '"outcome" is missing'),
