@@ -37,10 +37,10 @@ def show_lineage(folder: WorkspaceFolder, study: str, cohort: str, patient: str)
 
 
 def _why(workspace: Workspace, named: dict[str, str]) -> str:
-    if reasons := workspace.sql(f"select reason from exclusions where {_OF_PATIENT}", named)[
-        "reason"
-    ].to_list():
-        return f"The patient was left out with {reasons[0]}."
+    # A cohort's rules leave a patient out of every study.
+    left_out = "select coalesce(study, $study) as study, * exclude (study) from exclusions"
+    if reasons := workspace.sql(f"select reason from ({left_out}) where {_OF_PATIENT}", named).rows():
+        return f"The patient was left out: {reasons[0][0]}."
     patients = workspace.sql("select patient_id from patients where cohort = ?", [named["cohort"]])[
         "patient_id"
     ]

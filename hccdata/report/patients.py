@@ -116,6 +116,7 @@ def _included_against_excluded(results: Results) -> list[Table]:
 def _training_against_test(results: Results, known: pl.DataFrame, clinical: pl.DataFrame) -> list[Table]:
     if results.training_clinical is not None:
         training = _variables(results.training_clinical)
+        clinical = clinical.filter(~known["patient_id"].is_in(results.seen_in_training))
         shared = [name for name in clinical.columns if clinical.schema[name] == training.schema.get(name)]
         group = pl.Series(["Training"] * training.height + ["Test"] * clinical.height)
         clinical = pl.concat([training.select(shared), clinical.select(shared)])
@@ -124,6 +125,8 @@ def _training_against_test(results: Results, known: pl.DataFrame, clinical: pl.D
             known["patient_id"].is_in(held_out.implode()).replace_strict({True: "Test", False: "Training"})
         )
     else:
+        return []
+    if group.n_unique() < 2 or not clinical.width:
         return []
     return [
         comparison(

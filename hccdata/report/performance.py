@@ -52,7 +52,7 @@ def summary(results: Results) -> Section:
                 + ("the event" if model.is_survival else "each of two outcomes")
                 + (", and follow-up that reaches the horizon." if model.horizon_days else ".")
             )
-    if seen := results.seen_in_training:
+    if seen := len(results.seen_in_training):
         paragraphs.append(
             f"Training included {counted(seen, 'patient')} of this cohort, who enter no measure of performance."
         )

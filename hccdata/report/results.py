@@ -88,10 +88,10 @@ class Results:
         return known.with_columns(time_days=pl.lit(None, pl.Float64))
 
     @property
-    def seen_in_training(self) -> int:
+    def seen_in_training(self) -> list[str]:
         """The scored patients whom a current model was trained on."""
         is_current = pl.col("model_id").is_in([model.id for model in self.current_models])
-        return self.predictions.filter(is_current, "was_trained_on")["patient_id"].n_unique()
+        return self.predictions.filter(is_current, "was_trained_on")["patient_id"].unique().to_list()
 
     def comparator(self, model: ModelFacts) -> ModelFacts | None:
         """The clinical-only model that was validated on the same folds; the best, if there are several."""

@@ -57,13 +57,15 @@ class Features(Step):
         return self.extract(context, cohort, Recipe.load(context.workspace, self.name))
 
     def extract(self, context: Context, cohort: str, recipe: Recipe) -> Draft:
+        # A stored model's recipe may have outlived its file.
+        label = f"features/{self.name}.yaml"
         masks = chosen_masks(context, cohort, recipe.definition.images)
         if len(modalities := masks["modality"].drop_nulls().unique().sort()) > 1:
             raise DefinitionError(
-                f'features/{self.name}.yaml: cohort "{cohort}" has {some_of(modalities)} images, and a feature '
+                f'{label}: cohort "{cohort}" has {some_of(modalities)} images, and a feature '
                 f"set never mixes modalities. Choose one, as in `images: {{modality: {modalities[0]}}}`."
             )
-        masks = outlines_of(masks, recipe.definition, context.workspace.label("features", self.name))
+        masks = outlines_of(masks, recipe.definition, label)
         inputs = masks.select("image_digest", "blob", "liver_blob", "other_blobs", "is_perturbed").iter_rows()
         masks = masks.with_columns(
             fingerprint=pl.Series([digest_of(recipe.version, *row) for row in inputs], dtype=pl.String)

@@ -138,6 +138,12 @@ def test_the_flow_of_a_drawn_cohort_starts_with_its_rules(project, data):
     ]
     assert [count for _, count in flow[3:]] == ["1", "46"]
     assert "These patients are synthetic" in (folder / "index.html").read_text()
+    assert 'left out: not "adult"' in project.cli("lineage", "rfs", "adults", "main/P001").err
+
+    assert project.cli("score", "rfs", "main").status == 0
+    source = project.root / "reports/rfs/main"
+    assert "Training included 46 patients" in (source / "index.html").read_text()
+    assert "Test (n = 3)" in table(source, "training_and_test")[0]
 
 
 def test_the_methods_describe_the_model_whatever_the_scored_cohort_knows(project, data):

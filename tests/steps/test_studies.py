@@ -139,6 +139,10 @@ def test_scoring_uses_the_models_own_feature_version(project, data):
     score(project, "other")
     assert project.one("select count(*) from predictions where cohort = 'other'") == 10
 
+    (project.root / "features/basic.yaml").rename(project.root / "features/renamed.yaml")
+    project.write("studies/rfs.yaml", STUDY.replace("basic", "renamed"))
+    assert score(project, "other", model).computed == 5
+
 
 def test_a_training_patients_score_is_marked_and_not_evaluated(project, data):
     project.run()
