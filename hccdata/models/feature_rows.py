@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 from hccdata.errors import DataError, DefinitionError, suggestion
 from hccdata.workspace.feature_set import PERTURBED
+from hccdata.workspace.phases import usual_phase
 from hccdata.workspace.study_rows import StudyRows
 
 CLINICAL = "clinical"
@@ -35,6 +36,13 @@ class FeatureTable:
         """Asked in place of `rows.columns`, since a clinical variable may well be called "region"."""
         features = set(self.catalog["feature"])
         return [name for name in self.rows.columns if name not in features]
+
+    def with_usual_phases(self) -> "FeatureTable":
+        """So that one hospital's `venous` and another's `portal` fill the same columns."""
+        if "phase" not in self.keys:
+            return self
+        usual = {phase: usual_phase(phase) for phase in self.rows["phase"].drop_nulls().unique()}
+        return replace(self, rows=self.rows.with_columns(pl.col("phase").replace(usual))) if usual else self
 
     def among_keys(self, *wanted: str) -> list[str]:
         return ["patient_id", *(key for key in wanted if key in self.keys)]

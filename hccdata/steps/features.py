@@ -25,6 +25,7 @@ from hccdata.store.tables.provenance import FAILURES
 from hccdata.store.values import FeatureValues
 from hccdata.workspace.feature_set import ImageFilter
 from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.phases import usual_phase
 
 KEYS = ("patient_id", "image_id", "modality", "phase", "date", "lesion", "reader", "volume_ml")
 
@@ -138,7 +139,9 @@ def chosen_masks(context: Context, cohort: str, chosen: ImageFilter) -> pl.DataF
     if chosen.modality:
         masks = masks.filter(modality=modality_name(chosen.modality))
     if chosen.phase:
-        masks = masks.filter(pl.col("phase").is_in([phase.lower() for phase in chosen.phase]))
+        wanted = set(map(usual_phase, chosen.phase))
+        spellings = [phase for phase in masks["phase"].drop_nulls().unique() if usual_phase(phase) in wanted]
+        masks = masks.filter(pl.col("phase").is_in(spellings))
     return masks.filter(pl.col("reader").is_in(chosen.reader)) if chosen.reader else masks
 
 

@@ -166,7 +166,7 @@ def _second_readings(features: list[FeatureTable], joined: Joined, study: Study)
 
 def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Study) -> FeatureTable:
     store = context.store
-    table = feature_sets.read(store, snapshot)
+    table = feature_sets.read(store, snapshot).with_usual_phases()
     if "image_id" in table.keys:
         images = store.read(context.require(Images(), cohort), IMAGES.name)
         scanner = pl.concat_str("manufacturer", "scanner_model", separator=" ", ignore_nulls=True).replace(

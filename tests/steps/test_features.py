@@ -2,9 +2,11 @@ import hashlib
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 import SimpleITK as sitk
 
+import hccdata
 from hccdata.errors import DefinitionError
 from hccdata.steps import fan_out
 from hccdata.steps.features import Features
@@ -152,3 +154,17 @@ def test_modalities_are_never_mixed(project, data):
     assert counts(project.run()) == (2, 0, 0)
     project.write("features/basic.yaml", FIRST_ORDER + "images: {phase: portal}")
     assert project.run()["features/basic"].not_applicable
+
+
+def test_synonyms_of_a_phase_fill_the_same_columns(project, data):
+    rows = pl.read_csv(data / "images.csv")
+    rows.with_columns(phase=pl.Series(["Portal venous phase", "PVP", "portal"] * 4)).write_csv(
+        data / "images.csv"
+    )
+    project.write("features/basic.yaml", FIRST_ORDER + "images: {phase: venous}")
+    project.write(
+        "studies/rfs.yaml", "train_on: main\noutcome: recurrence\nfeatures: basic\nvalidation: {repeats: 1}"
+    )
+    project.run()
+    joined = hccdata.open(project.root).training_set("rfs", "main")
+    assert joined["basic.portal.tumor.original_firstorder_Mean"].count() == 12
