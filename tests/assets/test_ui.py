@@ -109,4 +109,7 @@ def test_the_ui_shows_runs_finds_new_cohorts_and_materialises(project):
         eventually(lambda: set(statuses()) <= {"SUCCESS", "FAILURE"})
         assert statuses() == ["SUCCESS"] * 3
     assert project.one("select count(*) from features.basic") == 32
-    assert project.one("select count(*) from models") == 1
+    assert project.rows("select representation, is_current from models order by all") == [
+        ("basic + clinical", True),
+        ("clinical", False),
+    ]
