@@ -16,6 +16,7 @@ CLINICAL = "clinical"
 
 # Rows that differ in these go side by side, as further columns.
 _SPREAD_KEYS = ("phase", "region")
+_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?$"
 _VOLUME = re.compile(r"(.*_)?shape_(Mesh|Voxel)?Volume")
 
 
@@ -37,6 +38,12 @@ class FeatureTable:
         features = set(self.catalog["feature"])
         return [name for name in self.rows.columns if name not in features]
 
+    @cached_property
+    def _dates(self) -> frozenset[str]:
+        """No new patient has a day that the model has seen, and a day of follow-up would leak the outcome."""
+        texts = self.rows.select(pl.selectors.string())
+        return frozenset(one.name for one in texts if one.count() and one.str.contains(_DATE).all())
+
     def with_usual_phases(self) -> "FeatureTable":
         """So that one hospital's `venous` and another's `portal` fill the same columns."""
         if "phase" not in self.keys:
@@ -51,7 +58,8 @@ class FeatureTable:
         catalog = self.catalog
         if study.predict_at == "before_treatment":
             catalog = catalog.filter(known="before_treatment")
-        if usable := [name for name in catalog["feature"] if name not in self.withheld]:
+        unfit = self.withheld | self._dates
+        if usable := [name for name in catalog["feature"] if name not in unfit]:
             return usable
         raise DefinitionError(
             f'"{self.name}" has no variables that are known {study.predict_at.replace("_", " ")}. '

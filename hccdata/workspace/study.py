@@ -90,6 +90,10 @@ class Study(StudyRows):
             raise ValueError(
                 f'final_representation "{final}" is not defined. {suggestion(final, self.representations)}'
             )
+        if self.validation.scheme == "by_site" and self.combat == Combat(by="site"):
+            raise ValueError(
+                "by_site tests on a site that ComBat has not seen. Write `combat: {by: site, adapt: true}`."
+            )
         if self.evaluate_at and self.horizons:
             raise ValueError("evaluate_at is for time to event. Remove it, or remove horizons.")
         return self

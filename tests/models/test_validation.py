@@ -254,6 +254,8 @@ def test_combat_removes_a_site_effect_and_refuses_a_new_site_unless_told():
     assert spoilt < clean - 0.1
     assert mended == pytest.approx(clean, abs=0.03)
     with pytest.raises(HccdataError, match=r'ComBat has not seen "0".*adapt: true'):
+        trained(shifted.with_columns(image_scanner="cohort_site"), combat="scanner", validation="by_site")
+    with pytest.raises(ValueError, match="adapt: true"):
         trained(shifted, combat="site", validation="by_site")
     by_site = {"scheme": "by_site", "bootstraps": 20}
     [adapted] = trained(shifted, combat={"by": "site", "adapt": True}, validation=by_site)

@@ -297,3 +297,14 @@ def test_lesions_of_several_classes_are_split_by_patient(project):
         shown = project.cli(*command).out
         assert re.search(r"lesion +class +risk", shown)
         assert len(re.findall(r" [01] +M[012] +[0-9]", shown)) == (6 if "lineage" in command else 270)
+
+
+def test_a_variable_of_dates_is_no_feature(project, data):
+    days = [f"2019-04-{1 + number % 9:02}" for number in range(40)]
+    pl.read_csv(data / "clinical.csv").with_columns(Sex=pl.Series(days)).write_csv(data / "clinical.csv")
+    cohort = project.root / "cohorts/main.yaml"
+    cohort.write_text(cohort.read_text().replace("sex: Sex", "admitted: Sex"))
+    project.run()
+    assert {"age", "admitted"} & set(hccdata.open(project.root).training_set("rfs", "main").columns) == {
+        "age"
+    }
