@@ -91,6 +91,8 @@ def plan(
     runs = []
     for name in dict.fromkeys(one for last in wanted for one in (*source_cohorts(workspace, last), last)):
         chosen = _with_upstream(workspace, name, [Patients(), *wanted.get(name, [])])
+        # A report reads a study's predictions only for cohorts other than its own.
+        chosen -= {Scoring(study) for study in studies if workspace.study(study).train_on == name}
         runs.append(Run(name, [step for step in ordered if step in chosen]))
     return runs
 
