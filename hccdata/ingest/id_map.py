@@ -47,6 +47,8 @@ class IdMap:
             column,
             "a spreadsheet has rounded this id, as in 1.23E+11. Format the column as text, and export it again.",
         )
+        # macOS writes an accent as a character of its own.
+        ids = ids.str.normalize("NFC")
         # Exports write ="007" so that a spreadsheet keeps the zeros.
         ids = ids.str.replace(r'^="(.+)"$', "$1")
         # A program that took the ids for numbers has written 12 as 12.0.

@@ -75,12 +75,15 @@ def _read(
 ) -> list[tuple[str, ManifestRow]]:
     path = workspace.resolve(manifest)
     table = read_table(path, manifest, key="patient_id")
+    if table.cells.is_empty():
+        raise DataError(f"{manifest}: there are no rows below the header. List the images.")
     patient_ids = ids.patient_ids(table, "patient_id")
     table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
     _refuse_misnamed_masks(table)
     table.refuse(table.column("image").is_null(), "image", "the cell is empty. Fill it, or remove the row.")
     blank = pl.Series([None] * table.cells.height, dtype=pl.String)
     text = {one.name: table.column(one.name) if table.has(one.name) else blank for one in fields(ManifestRow)}
+    text |= {name: text[name].str.normalize("NFC") for name in text.keys() - set(_PATHS)}
     parsed = text | {
         "patient_id": patient_ids,
         "date": read_dates(table, "date", cohort.date_order) if table.has("date") else blank,

@@ -7,7 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 import hccdata
-from hccdata.errors import DefinitionError
+from hccdata.errors import DataError, DefinitionError
 from hccdata.steps import fan_out
 from hccdata.steps.features import Features
 from hccdata.steps.recipe import Recipe
@@ -168,3 +168,16 @@ def test_synonyms_of_a_phase_fill_the_same_columns(project, data):
     project.run()
     joined = hccdata.open(project.root).training_set("rfs", "main")
     assert joined["basic.portal.tumor.original_firstorder_Mean"].count() == 12
+
+
+def test_an_accent_matches_however_it_is_encoded(project, data):
+    for file, patient in (("images.csv", "Mu\u0308"), ("clinical.csv", "M\u00fc")):
+        (data / file).write_text((data / file).read_text().replace("\nP000,", f"\n{patient},"), "utf-8")
+    project.run()
+    assert project.one("select count(*) from patients where has_images and has_clinical") == 12
+
+
+def test_a_manifest_without_rows_is_refused(project, data):
+    (data / "images.csv").write_text("patient_id,image,mask\n")
+    with pytest.raises(DataError, match="no rows below the header"):
+        project.run()
