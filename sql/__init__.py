@@ -1,1 +1,1 @@
-"""The views, macros and example queries of hcc.duckdb."""
+"""The views and example queries of hcc.duckdb."""

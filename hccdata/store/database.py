@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
 
 from sqlmodel import col, select
 
@@ -40,7 +39,8 @@ def statements(store: Store) -> list[str]:
         for file in value_files:
             values[file.feature_version].append(store.folder / file.path)
     stored = {name: _stored_table(store, table, snapshots) for name, table in TABLES.items()}
-    scripts = {script.name.removesuffix(".sql"): script.read_text("utf-8") for script in _scripts("views")}
+    written = sorted((files("hccdata_sql") / "views").iterdir(), key=lambda script: script.name)
+    scripts = {script.name.removesuffix(".sql"): script.read_text("utf-8") for script in written}
     return [
         "create schema catalog; create schema features; create schema feature_history",
         _copy("catalog.snapshot", _SNAPSHOT_COLUMNS, snapshots),
@@ -49,7 +49,6 @@ def statements(store: Store) -> list[str]:
         *(f"create view {name} as {query}" for name, query in stored.items() if name not in scripts),
         *(Template(script).substitute(stored) for script in scripts.values()),
         *_feature_views(store, snapshots, values),
-        *(script.read_text("utf-8") for script in _scripts("macros")),
     ]
 
 
@@ -67,11 +66,6 @@ def literal(value: object) -> str:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def _scripts(folder: str) -> list[Any]:
-    found = files("hccdata_sql") / folder
-    return sorted(found.iterdir(), key=lambda script: script.name) if found.is_dir() else []
 
 
 def _copy(name: str, columns: Mapping[str, str], rows: Sequence[object]) -> str:
