@@ -84,8 +84,11 @@ def fit_cox(matrix: np.ndarray, time: np.ndarray, event: np.ndarray, ridge: floa
     sets, penalty = _RiskSets(matrix / scale, time, event), ridge / scale**2
     coefficients = np.zeros(matrix.shape[1])
     likelihood, residuals, information = sets.derivatives(coefficients)
+    # A column that is constant in every risk set says nothing. Rounding must not lend it an error and a p.
+    is_informative = np.diag(information) + penalty > 1e-9
     for _ in range(MAX_ITERATIONS):
         covariance = np.linalg.pinv(information + np.diag(penalty), rcond=1e-12, hermitian=True)
+        covariance *= np.outer(is_informative, is_informative)
         gradient = residuals.sum(axis=0) - penalty * coefficients
         step = covariance @ gradient
         if step @ gradient < 1e-12:

@@ -139,3 +139,12 @@ def test_the_proportional_hazards_check_keeps_its_level_and_sees_crossing_hazard
 
     assert stats.kstest([p_value(seed, 1) for seed in range(200)], "uniform").pvalue > 0.01
     assert p_value(0, 3) < 0.001
+
+
+def test_a_category_that_is_censored_before_any_event_has_no_estimate():
+    is_first = np.arange(150) == 0
+    fit = cox.fit_cox(np.column_stack([MATRIX, is_first]), np.where(is_first, 0, TIME), EVENT & ~is_first)
+    assert (fit.coefficients[-1], fit.standard_errors[-1], fit.p_values[-1]) == (0, 0, 1)
+    assert fit.coefficients[:-1] == pytest.approx(
+        cox.fit_cox(MATRIX[1:], TIME[1:], EVENT[1:]).coefficients, rel=1e-5
+    )
