@@ -15,7 +15,7 @@ from hccdata.workspace.durations import DAYS_IN
 MOST_VARIABLES = 100
 # Columns of `images` that identify a scan or a file rather than describe its acquisition.
 _NOT_ACQUISITION = (
-    r"^(cohort|patient_id|image_id|date|source|digest|files|.*_uid|.*_number|.*description|locator)$"
+    r"^(cohort|patient_id|image_id|date|source|digest|files|.*_uid|.*_number|.*description|part|layout)$"
 )
 
 

@@ -1,5 +1,6 @@
 import csv
 import re
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,8 +8,10 @@ import polars as pl
 import pytest
 
 from hccdata.errors import HccdataError
+from hccdata.report import patients as report_patients
 from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
+from hccdata.store.tables.images import IMAGES
 from tests.support import FIRST_ORDER
 
 STUDY = "train_on: main\noutcome: recurrence\nfeatures: [clinical, basic]\nvalidation: {repeats: 2}\n"
@@ -174,3 +177,10 @@ def test_a_model_that_ranks_patients_backwards_is_not_said_to_be_near_chance(pro
     pl.read_csv(other).with_columns(RFS=61 - pl.col("RFS"), Status=1).write_csv(other)
     page = (report(project, STUDY + "external: other", "other") / "index.html").read_text()
     assert "The 95% interval lies below chance." in page
+
+
+def test_the_acquisition_table_of_dicom_scans_holds_no_bookkeeping():
+    scan = {"patient_id": "a", "kvp": 120.0, "part": 1, "layout": '{"grid": {}}', "series_uid": "1.2"}
+    results = SimpleNamespace(images=IMAGES.frame([scan]), rows=pl.DataFrame({"patient_id": ["a"]}))
+    [found] = report_patients._acquisition(results)
+    assert [row["Parameter"] for row in found.rows] == ["kvp"]
