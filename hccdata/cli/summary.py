@@ -23,8 +23,8 @@ def report_steps(context: Context, launched: Launched, steps: Sequence[Step]) ->
     rows, status = [], 0 if launched.succeeded else 1
     for step in steps:
         metadata = launched.finished.get(step.key)
-        attempt = context.store.attempt(launched.cohort, step.stage, step.name)
         if metadata is None:
+            attempt = context.store.attempt(launched.cohort, step.stage, step.name)
             if attempt and attempt.error and step.key in launched.stopped:
                 output.note(f"Error in {step.key}: {attempt.error}")
                 status = max(status, attempt.exit_status)

@@ -25,9 +25,8 @@ def read_dates(
 ) -> pl.Series:
     """A column as dates. The table's other date columns, `beside`, help to tell the order of day and month."""
     cells = _without_time(table.column(column))
-    spellings = {
-        text for name in {column, *beside} for text in _without_time(table.column(name)).drop_nulls().unique()
-    }
+    others = (_without_time(table.column(name)) for name in set(beside) - {column})
+    spellings = {text for one in (cells, *others) for text in one.drop_nulls().unique()}
     readings = {text: _readings(text) for text in spellings}
 
     def read_as(one: DateOrder) -> pl.Series:

@@ -43,7 +43,7 @@ def compute_missing(
 
     `to_frame` turns workers' results, by fingerprint, into rows. `prepare` runs first, in one worker.
     """
-    known = values.fingerprints()
+    known = values.fingerprints() if items else set()
     missing = [fingerprint for fingerprint in items if fingerprint not in known]
     computed, checkpointed = Computed(), time.monotonic()
     pending: dict[str, Any] = {}

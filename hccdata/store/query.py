@@ -24,7 +24,7 @@ class Queries:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._definition: list[str] = []
-        self._connection = duckdb.connect()
+        self._connection: duckdb.DuckDBPyConnection
 
     def connection(self) -> duckdb.DuckDBPyConnection:
         if (definition := database.statements(self._store)) != self._definition:

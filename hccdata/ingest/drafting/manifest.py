@@ -99,7 +99,8 @@ def _images_of(mask: _File, candidates: list[_File]) -> list[_File]:
         for image in candidates
         if _agree(mask.named.phase, image.named.phase) and _agree(mask.named.modality, image.named.modality)
     }
-    likest = [image for image, shared in likeness.items() if shared == max(likeness.values())]
+    most = max(likeness.values(), default=0)
+    likest = [image for image, shared in likeness.items() if shared == most]
     return (
         likest if len(likest) < 2 else [image for image in likest if mask.place and image.place == mask.place]
     )
