@@ -1,7 +1,6 @@
 """Saves the draft of a new cohort, and says what to check in it."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -11,16 +10,17 @@ from hccdata.errors import DefinitionError
 from hccdata.ingest.drafting.cohort import draft_cohort
 from hccdata.spreadsheets import inert_csv
 from hccdata.steps.context import Context
+from hccdata.workspace.names import ALLOWED, identity_of, is_name
 
 MOST_DOUBTS = 50
 
 
 def add_cohort(context: Context, name: str, given: Sequence[Path]) -> None:
     workspace = context.workspace
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
-        raise DefinitionError(f'"{name}" cannot name a cohort. Use only a-z, A-Z, 0-9, _ and -.')
+    if not is_name(name):
+        raise DefinitionError(f'"{name}" cannot name a cohort. Use only {ALLOWED}.')
     definition, manifest = workspace.root / f"cohorts/{name}.yaml", workspace.root / f"manifests/{name}.csv"
-    twins = [one for one in workspace.names("cohorts") if _folded(one) == _folded(name)]
+    twins = [one for one in workspace.names("cohorts") if identity_of(one) == identity_of(name)]
     if twins:
         raise DefinitionError(
             f"{workspace.label('cohorts', twins[0])} exists. Edit it, or choose another name."
@@ -49,7 +49,3 @@ def _found(context: Context, path: Path) -> Path:
         if candidate.exists():
             return candidate
     raise DefinitionError(f"{path}: there is no such file or folder.")
-
-
-def _folded(name: str) -> str:
-    return name.lower().replace("-", "_")

@@ -44,6 +44,11 @@ class Grid:
         cosines = np.reshape(image.GetDirection(), (image.GetDimension(), -1))[:3, :3].ravel().tolist()
         return cls(image.GetSize()[:3], image.GetSpacing()[:3], image.GetOrigin()[:3], tuple(cosines))
 
+    @classmethod
+    def from_stored(cls, fields: dict[str, list]) -> Grid:
+        """From JSON, which has turned its tuples into lists."""
+        return cls(**{field: tuple(values) for field, values in fields.items()})
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.size[::-1]

@@ -122,7 +122,7 @@ class Mask:
         header = json.loads(line)
         shape = [stop - start for start, stop in header["box"]]
         inside = np.unpackbits(np.frombuffer(zlib.decompress(bits), np.uint8), count=prod(shape))
-        grid = Grid(**{field: tuple(values) for field, values in header["grid"].items()})
+        grid = Grid.from_stored(header["grid"])
         return cls(inside.reshape(shape).view(bool), tuple(slice(*span) for span in header["box"]), grid)
 
 

@@ -10,9 +10,8 @@ import polars as pl
 from hccdata.errors import DataError, DefinitionError, suggestion
 from hccdata.workspace.feature_set import PERTURBED
 from hccdata.workspace.phases import usual_phase
+from hccdata.workspace.study import CLINICAL
 from hccdata.workspace.study_rows import StudyRows
-
-CLINICAL = "clinical"
 
 # Rows that differ in these go side by side, as further columns.
 _SPREAD_KEYS = ("phase", "region")

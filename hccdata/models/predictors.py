@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from hccdata.models.learners.learner import Learner
 from hccdata.models.plain import Floats, Plain
 from hccdata.models.scaling import filled
 from hccdata.models.scorers import BoostedTrees, Linear, Scorer, SurvivalForest
 from hccdata.models.target import Target
+from hccdata.stats.calibration import log_odds
 from hccdata.stats.cox import baseline_hazard
 
 INTEGRATION_STEPS = 40
@@ -108,10 +109,6 @@ def as_shares(risks: np.ndarray) -> np.ndarray:
         return risks
     risks = risks.clip(1e-12)
     return risks / risks.sum(axis=1, keepdims=True)
-
-
-def log_odds(probability: np.ndarray | float) -> np.ndarray:
-    return logit(np.clip(probability, 1e-6, 1 - 1e-6))
 
 
 def _fit_scorer(learner: Learner, matrix: np.ndarray, target: Target, seed: int) -> Scorer:

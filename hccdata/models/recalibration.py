@@ -9,8 +9,9 @@ from pydantic import Field
 from scipy import optimize, special
 
 from hccdata.models.plain import Floats, Plain
-from hccdata.models.predictors import as_shares, log_odds
+from hccdata.models.predictors import as_shares
 from hccdata.models.target import Target
+from hccdata.stats.calibration import log_odds
 
 # Where the inner folds show no signal, risks flatten but never reverse.
 LEAST_SLOPE = 0.05

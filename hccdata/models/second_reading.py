@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from hccdata.models.feature_rows import FeatureTable, side_by_side
+from hccdata.models.training_set import aligned
 from hccdata.workspace.feature_set import FEWEST_READ_TWICE, PERTURBED
 from hccdata.workspace.study_rows import StudyRows
 
@@ -29,12 +30,7 @@ def second_reading(
     if second.is_empty():
         return None, []
     reader = pl.col("reader").fill_null("")
-    keys, columns = ["patient_id", "lesion"] if study.unit == "lesion" else ["patient_id"], []
-    for _, block in side_by_side(
-        replace(table, lesion_rows=None), second.filter(reader == reader.min().over(lesion)), study
-    ):
-        shared = [key for key in keys if key in block.columns]
-        columns += (
-            rows.select(shared).join(block, shared, "left", maintain_order="left").drop(shared).get_columns()
-        )
+    second = second.filter(reader == reader.min().over(lesion))
+    blocks = side_by_side(replace(table, lesion_rows=None), second, study)
+    columns = [column for _, block in blocks for column in aligned(rows, block, study)]
     return "a second reader" if by_people else "perturbed masks", columns

@@ -58,10 +58,7 @@ def assemble(
     for table in tables:
         lacks |= _lacks(rows, table, chosen[table.name], study)
         for phase, block in side_by_side(table, chosen[table.name], study):
-            keys = _shared_keys(block, study)
-            columns += (
-                rows.select(keys).join(block, keys, "left", maintain_order="left").drop(keys).get_columns()
-            )
+            columns += aligned(rows, block, study)
             if phase and study.missing_phases == "exclude":
                 is_absent = ~_is_among(rows, block, study) & _is_among(rows, chosen[table.name], study)
                 lacks[f'no {phase} phase in "{table.name}"'] = is_absent
@@ -71,6 +68,12 @@ def assemble(
     is_kept = reasons["reason"] == ""
     used = {table.name: chosen[table.name].select(table.keys) for table in tables}
     return TrainingSet(rows.hstack(columns).filter(is_kept), reasons.filter(~is_kept), used)
+
+
+def aligned(rows: pl.DataFrame, block: pl.DataFrame, study: StudyRows) -> list[pl.Series]:
+    """The block's features, row for row with `rows`."""
+    keys = _shared_keys(block, study)
+    return rows.select(keys).join(block, keys, "left", maintain_order="left").drop(keys).get_columns()
 
 
 def _lesions(tables: list[pl.DataFrame]) -> pl.DataFrame:

@@ -72,15 +72,7 @@ def subgroups(results: Results) -> Section:
     tables, figures = [], []
     for model in results.current_models:
         metric = results.headline_metric(model)
-        rows = results.metrics.filter(
-            pl.col("subgroup").is_not_null(),
-            pl.col("estimate").is_in(list(ESTIMATES)),
-            model_id=model.id,
-            metric=metric,
-        )
-        rows = rows.filter(
-            pl.col("censoring").fill_null(results.study.censoring) == results.study.censoring
-        ).sort("subgroup")
+        rows = results.honest(model).filter(pl.col("subgroup").is_not_null(), metric=metric).sort("subgroup")
         if rows.is_empty():
             continue
         name, caption = (

@@ -106,11 +106,13 @@ class Results:
         )
 
     def overall(self, model: ModelFacts) -> pl.DataFrame:
-        """The model's honest metrics on all patients."""
+        return self.honest(model).filter(pl.col("subgroup").is_null())
+
+    def honest(self, model: ModelFacts) -> pl.DataFrame:
+        """The model's metrics that may be reported as performance, under the study's rule for censoring."""
         return self.metrics.filter(
             pl.col("model_id") == model.id,
             pl.col("estimate").is_in(list(ESTIMATES)),
-            pl.col("subgroup").is_null(),
             pl.col("censoring").fill_null(self.study.censoring) == self.study.censoring,
         )
 

@@ -18,7 +18,7 @@ def calibration_intercept(
     """Calibration in the large: the shift in log odds that makes the mean prediction right. Ideally 0."""
     if not 0 < (observed := np.average(event, weights=weight)) < 1:
         return np.nan
-    odds = _log_odds(probability)
+    odds = log_odds(probability)
     return optimize.brentq(
         lambda shift: np.average(special.expit(odds + shift), weights=weight) - observed, -50, 50
     )
@@ -30,7 +30,7 @@ def calibration_slope(event: np.ndarray, probability: np.ndarray, weight: np.nda
     NaN where it is not finite: for constant predictions, or ones that separate the outcome.
     """
     weight = np.ones(len(event)) if weight is None else weight
-    odds = _log_odds(probability)
+    odds = log_odds(probability)
     cases, controls = odds[event & (weight > 0)], odds[~event & (weight > 0)]
     if not (cases.size and controls.size and cases.min() < controls.max() and controls.min() < cases.max()):
         return np.nan
@@ -75,5 +75,5 @@ def hosmer_lemeshow(bins: CalibrationBins, fitted_on_these_rows: bool = False) -
     return statistic, float(special.chdtrc(len(predicted) - 2 * fitted_on_these_rows, statistic))
 
 
-def _log_odds(probability: np.ndarray) -> np.ndarray:
+def log_odds(probability: np.ndarray | float) -> np.ndarray:
     return special.logit(np.clip(probability, _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN))

@@ -10,11 +10,11 @@ import polars as pl
 from hccdata.clinical.cells import plain
 from hccdata.clinical.pooling import is_same_kind, kind_of
 from hccdata.errors import DataError, DefinitionError, some_of
-from hccdata.models.feature_rows import CLINICAL
 from hccdata.models.training_set import features_of
 from hccdata.steps import feature_sets
 from hccdata.store.schema import FeatureVersion, Snapshot
 from hccdata.store.store import Store
+from hccdata.workspace.study import CLINICAL
 
 if TYPE_CHECKING:
     from hccdata.steps.model_record import ModelRecord

@@ -17,6 +17,7 @@ from hccdata.steps.training import Training
 from hccdata.steps.training_sets import TrainingSet
 from hccdata.store.schema import Attempt
 from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.names import identity_of
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _feature_names(workspace: WorkspaceFolder) -> list[str]:
 
 
 def _check_feature_names(workspace: WorkspaceFolder) -> None:
-    identities = [name.lower().replace("-", "_") for name in _feature_names(workspace)]
+    identities = [identity_of(name) for name in _feature_names(workspace)]
     for name in (name for name in identities if identities.count(name) > 1):
         raise DefinitionError(
             f'Two feature sets are called "{name}", among the clinical tables, features/ and the cohorts\' '

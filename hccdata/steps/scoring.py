@@ -13,7 +13,7 @@ from hccdata.errors import DataError, DefinitionError, HccdataError, suggestion
 from hccdata.steps.as_trained import as_trained
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features, chosen_masks
-from hccdata.steps.patients import Patients, file_steps
+from hccdata.steps.patients import Patients, ingested
 from hccdata.steps.recipe import Recipe
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
@@ -59,15 +59,14 @@ class Scoring(Step):
         """Scores that were asked for earlier stay."""
 
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
-        steps = [*file_steps(context.workspace), Patients()]
-        ingested = {step.key: context.upstream(step, cohort) for step in steps}
+        read = ingested(context, cohort) | {Patients(): context.require(Patients(), cohort)}
         study = context.workspace.study(self.name)
         return {
             Training(self.name).key: " ".join(model.id for model in self._applied(context, cohort)),
             context.workspace.label("studies", self.name): digest_of(
                 SCORING_VERSION, study.subgroups, study.acknowledge, cohort in study.external
             ),
-        } | {key: snapshot.digest for key, snapshot in ingested.items() if snapshot}
+        } | {step.key: snapshot.digest for step, snapshot in read.items()}
 
     def models(self, context: Context) -> list[Model]:
         """The one that was asked for, or the current one of each horizon."""

@@ -1,6 +1,5 @@
 """cohorts/NAME.yaml: where a group of patients' files are, or which cohorts they are drawn from."""
 
-import re
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -8,6 +7,7 @@ from pydantic import Field, model_validator
 from hccdata.workspace.dates import DateOrder
 from hccdata.workspace.id_map import IdMapFile
 from hccdata.workspace.images import ImageSources
+from hccdata.workspace.names import ALLOWED, is_name
 from hccdata.workspace.tables import ClinicalTable, FeatureTableFile, LabTable
 from hccdata.workspace.yaml_file import OneOrMore, Text
 
@@ -38,6 +38,6 @@ class Cohort(ImageSources):
         if self.labs and not any(table.index_date for table in self.clinical):
             raise ValueError('"labs" needs the day of treatment. Add "index_date" to a clinical table.')
         for name in self.feature_tables:
-            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
-                raise ValueError(f'rename the feature table "{name}", using only a-z, A-Z, 0-9, _ and -.')
+            if not is_name(name):
+                raise ValueError(f'rename the feature table "{name}", using only {ALLOWED}.')
         return self

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from hccdata.errors import DefinitionError, suggestion
 from hccdata.workspace import presets, settings, yaml_file
 from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.feature_set import FeatureSet
+from hccdata.workspace.names import ALLOWED, identity_of, is_name
 from hccdata.workspace.study import Study
 
 ENVIRONMENT_VARIABLE = "HCCDATA_WORKSPACE"
@@ -97,10 +97,9 @@ class WorkspaceFolder:
         for path in sorted((self.root / folder).glob("[!.]*")):
             if path.suffix.lower() not in (".yaml", ".yml"):
                 continue
-            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", path.stem):
-                raise DefinitionError(f"{folder}/{path.name}: rename it, using only a-z, A-Z, 0-9, _ and -.")
-            # SQL ignores letter case, and Dagster reads a hyphen as an underscore.
-            twin = by_identity.setdefault(path.stem.lower().replace("-", "_"), path)
+            if not is_name(path.stem):
+                raise DefinitionError(f"{folder}/{path.name}: rename it, using only {ALLOWED}.")
+            twin = by_identity.setdefault(identity_of(path.stem), path)
             if twin != path:
                 raise DefinitionError(f"{folder}/{path.name} is named too like {twin.name}. Rename one.")
         return {path.stem: path for path in by_identity.values()}

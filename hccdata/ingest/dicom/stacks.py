@@ -32,7 +32,7 @@ class Stack:
     @classmethod
     def from_json(cls, text: str) -> Stack:
         stored = json.loads(text)
-        grid = Grid(**{field: tuple(values) for field, values in stored["grid"].items()})
+        grid = Grid.from_stored(stored["grid"])
         return cls(grid, tuple(map(tuple, stored["slices"])), stored["is_numbered_backwards"])
 
 
