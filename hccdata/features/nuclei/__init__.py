@@ -1,0 +1,1 @@
+"""Measurements of nuclei, and the features of an ROI that summarise them."""
