@@ -6,6 +6,8 @@ import polars as pl
 
 from hccdata.errors import DefinitionError
 from hccdata.models.feature_rows import FeatureTable, chosen_rows, side_by_side
+from hccdata.models.inclusion import LESION_SIZES, broken_rules
+from hccdata.models.outcome_groups import outside_groups, with_groups
 from hccdata.workspace.study_rows import StudyRows
 
 # The columns of a training set that are not features.
@@ -41,8 +43,10 @@ def assemble(
     outcomes: pl.DataFrame,
     tables: list[FeatureTable],
     needs_outcome: bool,
+    clinical: FeatureTable | None,
+    label: str,
 ) -> TrainingSet:
-    """`patients` has patient_id, cohort_site and index_date."""
+    """`patients` has patient_id, cohort_site and index_date. The study's rules read `clinical`."""
     chosen = {table.name: chosen_rows(table, study, patients) for table in tables}
     rows = patients.with_columns(lesion=pl.lit(None, pl.String))
     lacks = {}
@@ -50,10 +54,13 @@ def assemble(
         lesion_rows = [table.lesion_rows for table in tables if table.lesion_rows is not None]
         rows = patients.join(_lesions([outcomes, *chosen.values(), *lesion_rows]), "patient_id", "left")
     rows = _with_outcome(rows.sort(_LESION), outcomes, study)
+    if study.groups:
+        rows = with_groups(rows, study)
     if study.unit == "lesion":
         lacks["no lesion"] = rows["lesion"].is_null()
     if needs_outcome:
         lacks[f'no "{study.outcome}" outcome'] = rows["event"].is_null()
+        lacks |= outside_groups(rows, study, label) if study.groups else {}
     columns = []
     for table in tables:
         lacks |= _lacks(rows, table, chosen[table.name], study)
@@ -63,17 +70,45 @@ def assemble(
                 is_absent = ~_is_among(rows, block, study) & _is_among(rows, chosen[table.name], study)
                 lacks[f'no {phase} phase in "{table.name}"'] = is_absent
     rows = _with_scanner(rows, list(chosen.values()), study).select(*KEY_COLUMNS, *OUTCOME_COLUMNS)
-    named = [pl.when(lack).then(pl.lit(why)) for why, lack in lacks.items()]
-    reasons = rows.select(*_LESION, reason=pl.concat_str(named, separator="; ", ignore_nulls=True))
+    rows = rows.hstack(columns)
+    known = _known(rows, clinical, list(chosen.values()), study) if study.include else rows
+    broken, undecided = broken_rules(known, study.include, label, must_decide=needs_outcome)
+    named = [pl.when(lack).then(pl.lit(why)) for why, lack in (undecided | lacks).items()]
+    # What else is lacking does not matter for somebody whom the study is not about.
+    reasons = rows.select(
+        *_LESION, reason=pl.coalesce(broken, pl.concat_str(named, separator="; ", ignore_nulls=True))
+    )
     is_kept = reasons["reason"] == ""
     used = {table.name: chosen[table.name].select(table.keys) for table in tables}
-    return TrainingSet(rows.hstack(columns).filter(is_kept), reasons.filter(~is_kept), used)
+    return TrainingSet(rows.filter(is_kept), reasons.filter(~is_kept), used)
 
 
 def aligned(rows: pl.DataFrame, block: pl.DataFrame, study: StudyRows) -> list[pl.Series]:
     """The block's features, row for row with `rows`."""
     keys = _shared_keys(block, study)
     return rows.select(keys).join(block, keys, "left", maintain_order="left").drop(keys).get_columns()
+
+
+def _known(
+    rows: pl.DataFrame, clinical: FeatureTable | None, chosen: list[pl.DataFrame], study: StudyRows
+) -> pl.DataFrame:
+    """What a rule may read of each row, which is never the outcome. Of two columns with one name, the later."""
+    blocks = [
+        table.group_by(_shared_keys(table, study)).agg(pl.col(size).max())
+        for table in chosen
+        for size in LESION_SIZES
+        if size in table.columns
+    ]
+    if clinical:
+        blocks.append(clinical.rows["patient_id", *clinical.catalog["feature"]])
+        if study.unit == "lesion" and clinical.lesion_rows is not None:
+            blocks.append(clinical.lesion_rows)
+    columns = [
+        *rows.select("patient_id", "index_date", site="cohort_site"),
+        *features_of(rows),
+        *(column for block in blocks for column in aligned(rows, block, study)),
+    ]
+    return pl.DataFrame({column.name: column for column in columns})
 
 
 def _lesions(tables: list[pl.DataFrame]) -> pl.DataFrame:

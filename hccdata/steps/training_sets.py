@@ -9,6 +9,7 @@ from hccdata.digests import digest_of
 from hccdata.errors import DefinitionError, HccdataError, suggestion
 from hccdata.models.cutoffs import with_cutoffs
 from hccdata.models.feature_rows import FeatureTable
+from hccdata.models.outcome_groups import check_filled
 from hccdata.models.second_reading import second_reading
 from hccdata.models.training_set import TrainingSet as Joined
 from hccdata.models.training_set import assemble
@@ -85,6 +86,7 @@ class TrainingSet(Step):
             )
         snapshots = {name: context.require(feature_step(name), cohort) for name in study.features}
         tables = study_tables(context, cohort, self.name, study, snapshots, needs_outcome=True)
+        check_filled(tables[ROWS], study, label)
         return Draft(tables, computed=tables[ROWS].height)
 
 
@@ -112,7 +114,9 @@ def study_tables(
         "patient_id", "index_date", cohort_site="site"
     )
     features = [_feature_table(context, cohort, snapshots[one], study) for one in sorted(snapshots)]
-    joined = assemble(study, patients, outcomes, features, needs_outcome)
+    variables = _clinical_table(context, clinical, study) if clinical and study.include else None
+    label = context.workspace.label("studies", name)
+    joined = assemble(study, patients, outcomes, features, needs_outcome, variables, label)
     if joined.rows.is_empty():
         counts = joined.exclusions["reason"].value_counts().sort("reason").iter_rows()
         raise HccdataError(
@@ -166,6 +170,9 @@ def _second_readings(features: list[FeatureTable], joined: Joined, study: Study)
 
 def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Study) -> FeatureTable:
     store = context.store
+    if TELLERS in snapshot.tables:
+        table = _clinical_table(context, snapshot, study)
+        return with_cutoffs(table, study.cutoffs) if study.cutoffs else table
     table = feature_sets.read(store, snapshot).with_usual_phases()
     if "image_id" in table.keys:
         images = store.read(context.require(Images(), cohort), IMAGES.name)
@@ -176,12 +183,15 @@ def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Stu
         return replace(
             table, rows=table.rows.join(scanners, ["patient_id", "image_id"], "left", maintain_order="left")
         )
-    if TELLERS not in snapshot.tables:
-        return table
+    return table
+
+
+def _clinical_table(context: Context, snapshot: Snapshot, study: Study) -> FeatureTable:
+    store = context.store
+    table = feature_sets.read(store, snapshot)
     withheld = frozenset(store.read(snapshot, TELLERS).filter(outcome=study.outcome)["feature"])
     per_lesion = store.read(snapshot, LESION_VARIABLES.name)
-    table = replace(table, withheld=withheld, lesion_rows=_in_wide_form(per_lesion, table.rows.schema))
-    return with_cutoffs(table, study.cutoffs) if study.cutoffs else table
+    return replace(table, withheld=withheld, lesion_rows=_in_wide_form(per_lesion, table.rows.schema))
 
 
 def _in_wide_form(per_lesion: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

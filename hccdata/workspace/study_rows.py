@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from hccdata.columns import Timing
 from hccdata.workspace.dates import Window
+from hccdata.workspace.outcome_groups import Groups
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 
@@ -18,6 +19,9 @@ def _cutoff(written: str) -> str:
 
 class StudyRows(Section):
     outcome: Text
+    groups: Groups = {}
+    include: dict[Text, Text] = {}
+    """Rules in SQL, by name, that each patient or lesion must meet."""
     features: OneOrMore[Text] = Field(min_length=1)
     predict_at: Timing = "before_treatment"
     unit: Literal["patient", "lesion"] = "patient"

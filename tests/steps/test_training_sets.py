@@ -96,6 +96,41 @@ def test_the_studys_choices(rows, study, expected):
     assert rows(f"outcome: relapse, {study}")["old.arterial.f"].to_list() == expected
 
 
+@pytest.mark.parametrize(
+    ("study", "kept", "left_out"),
+    [
+        ("include: {small: tumor_size <= 3}", [("B", None), ("C", None)], [("A", None, 'not "small"')]),
+        (
+            "unit: lesion, include: {small: tumor_size <= 3, old: Age > 55}",
+            [("A", "1"), ("B", "1")],
+            [("A", "2", 'not "small"'), ("C", "1", 'not "old"')],
+        ),
+        (
+            "include: {seen: '\"old.portal.f\" > 0', north: site = 'North' or age > 55}",
+            [("A", None)],
+            [("B", None, 'no data for "seen"'), ("C", None, 'not "north"')],
+        ),
+    ],
+)
+def test_a_studys_rules_leave_out_patients_or_lesions(project, rows, study, kept, left_out):
+    found = rows(f"outcome: mvi, {study}", "old" if "old." in study else "clinical")
+    assert found["patient_id", "lesion"].rows() == kept
+    assert project.rows("select patient_id, lesion, reason from exclusions order by all") == left_out
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("milan", "key include.r: .* score milan. It needs .*tumor_count.*`include: {r: false}`"),
+        ("event", 'there is no variable "event"'),
+        ("age", "must be true or false"),
+    ],
+)
+def test_a_rule_that_cannot_be_applied_is_refused(rows, rule, message):
+    with pytest.raises(DefinitionError, match=message):
+        rows(f"outcome: mvi, include: {{r: {rule}}}")
+
+
 def test_a_variable_from_the_outcomes_column_is_never_a_feature(rows):
     assert "invaded" in rows("outcome: relapse, predict_at: after_treatment").columns
     assert "invaded" not in rows("outcome: mvi, predict_at: after_treatment").columns
