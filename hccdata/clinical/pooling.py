@@ -89,7 +89,7 @@ def _inputs(patients: pl.DataFrame, names: set[str], sql: Expressions) -> pl.Dat
     for name in sorted(names - spelled.keys()):
         if name in SCORES:
             raise DefinitionError(
-                f"no source cohort has the score {name}. It needs the variables {some_of(score_inputs(name, sql))}, "
+                f"no patient has the score {name}. It needs the variables {some_of(score_inputs(name, sql))}, "
                 "with units. State one that nobody has as `{sql: false}`."
             )
         raise DefinitionError(
