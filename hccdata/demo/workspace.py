@@ -8,7 +8,7 @@ import polars as pl
 import SimpleITK as sitk
 
 from hccdata.demo import phantoms
-from hccdata.demo.patients import simulate
+from hccdata.demo.patients import HIDDEN, simulate
 from hccdata.errors import DefinitionError
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -66,5 +66,5 @@ def write_cohort(folder: Path, count: int, seed: int) -> None:
             for reader in list(readings)[: 2 if modality == "MR" else 1]
         ]
     pl.DataFrame(manifest).write_csv(folder / "images.csv")
-    patients.drop("heterogeneity", "log_hazard").write_csv(folder / "clinical.csv")
-    patients["patient_id", "heterogeneity", "log_hazard"].write_csv(folder / "truth.csv")
+    patients.drop(HIDDEN).write_csv(folder / "clinical.csv")
+    patients["patient_id", *HIDDEN].write_csv(folder / "truth.csv")

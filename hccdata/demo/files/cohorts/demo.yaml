@@ -11,7 +11,17 @@ clinical:
       albumin: {column: albumin, unit: g/L}
       bilirubin: {column: bilirubin, unit: µmol/L}
       ggt: {column: ggt, unit: U/L}
+      alt: {column: alt, unit: U/L}
+      ast: {column: ast, unit: U/L}
+      dcp: {column: dcp, unit: mAU/mL}
+      hbsag: hbsag
       tumor_size: {column: tumor_size, unit: mm}
+      tumor_count: tumor_count
+      macrovascular_invasion: macrovascular_invasion
+      extrahepatic_spread: extrahepatic_spread
+      treatment: treatment
+      grade: grade
     outcomes:
       recurrence: {time: rfs_months, unit: months, event: recurred}
+      mvi: {event: mvi}
 images: [synthetic/images.csv]
