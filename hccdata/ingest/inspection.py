@@ -28,7 +28,7 @@ def inspect(image: ImageSource, mask: MaskSource | None, liver: MaskSource | Non
             drawn = mask.read(grid, is_backwards)
             placed = drawn.on(grid)
             found |= described(placed) | {"doubt": _misplaced(drawn.grid, grid) or _striped(placed)}
-    if mask and liver:
+    if liver:
         with about(liver.path):
             found["liver_blob"] = liver.read(grid, is_backwards).on(grid).to_bytes()
     return found

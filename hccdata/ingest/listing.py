@@ -88,7 +88,7 @@ class Listing:
                         reader=masks.reader_of(lesion, header),
                     )
                     for lesion, header, mask in masks.lesions
-                ]
+                ] or [replace(scan, liver=liver) for liver in masks.livers]
         self.notices += found.notices + remarks
         refused = {one.patient_id for one in found.notices if one.kind == "refused"}
         scanned = {volume.patient_id for volume in found.volumes}

@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 Kind = Literal[
-    "refused", "skipped", "duplicate", "unknown phase", "unused segment", "doubtful mask", "identifying path"
+    "refused",
+    "skipped",
+    "duplicate",
+    "unknown phase",
+    "unused segment",
+    "no lesion",
+    "doubtful mask",
+    "identifying path",
 ]
 
 

@@ -25,7 +25,7 @@ from hccdata.steps.image_files import ImageFiles
 from hccdata.workspace.images import CarryMasks
 
 # Inspections and registrations are kept like features, so that each is done once. A new name has them done afresh.
-INSPECTION = "inspection-3"
+INSPECTION = "inspection-4"
 CARRIED = "carried-1"
 
 
@@ -49,6 +49,8 @@ class ImageRows:
         self._context, self._files, self._listing = context, files, listing
         self.images: dict[str, Row] = {}
         self.masks: dict[MaskKey, Row] = {}
+        self.livers: dict[tuple[str, str | None], Row] = {}
+        """By image and reader."""
         self.computed = self.reused = 0
 
     def add_listed(self) -> None:
@@ -121,6 +123,7 @@ class ImageRows:
         for entry, found in self._done(CARRIED, list(tasks.values()), "Carrying masks between phases"):
             key, source = drawn_on[entry]
             self.masks[key] = Row(entry, found | {"carried_from": source})
+            self._add_liver(key.image_id, self.masks[key])
 
     def _add(self, entry: Entry, found: dict[str, Any]) -> None:
         image, notices = entry.image, self._listing.notices
@@ -142,6 +145,7 @@ class ImageRows:
                 f'volume {image.part} of a 4D file has no phase. Name each in order in a "phase" column.'
             )
             notices.append(Notice("unknown phase", entry.patient_id, image.path, message))
+        self._add_liver(image_id, Row(entry, found))
         if entry.mask is None:
             return
         first = self.masks.setdefault(MaskKey(image_id, str(entry.lesion), entry.reader), Row(entry, found))
@@ -150,6 +154,10 @@ class ImageRows:
             self._listing.refuse(entry.patient_id, entry.mask.path, message)
         if found["doubt"]:
             notices.append(Notice("doubtful mask", entry.patient_id, entry.mask.path, found["doubt"]))
+
+    def _add_liver(self, image_id: str, row: Row) -> None:
+        if row.entry.liver:
+            self.livers.setdefault((image_id, row.entry.reader), row)
 
     def _inspection(self, entry: Entry) -> _Task:
         image, masks = entry.image, [entry.mask, entry.liver]

@@ -20,7 +20,7 @@ from hccdata.steps.image_rows import CARRIED, INSPECTION, ImageRows
 from hccdata.steps.image_sources import columns_of
 from hccdata.steps.ingest import Ingest
 from hccdata.store.store import Draft
-from hccdata.store.tables.images import IMAGES, MASKS, NOTICES
+from hccdata.store.tables.images import IMAGES, LIVERS, MASKS, NOTICES
 from hccdata.store.tables.provenance import FAILURES, SOURCES
 from hccdata.workspace.images import ImageSources
 
@@ -135,9 +135,16 @@ def _tables(context: Context, cohort: str, files: ImageFiles, rows: ImageRows) -
                 "liver_digest": liver_digest,
             }
         )
+    livers = [
+        {"image_id": image_id, "reader": reader, "blob": row.cells["liver_blob"]}
+        | source(row.entry.patient_id, liver.path, files.digest_of(liver.files))
+        for (image_id, reader), row in rows.livers.items()
+        if (liver := row.entry.liver)
+    ]
     by_image = ["patient_id", "image_id"]
     return {
         IMAGES.name: IMAGES.frame(images, cohort=cohort).sort(by_image),
         MASKS.name: MASKS.frame(masks, cohort=cohort).sort(*by_image, "lesion", "reader"),
+        LIVERS.name: LIVERS.frame(livers, cohort=cohort).sort(*by_image, "reader"),
         SOURCES.name: SOURCES.frame(sources, cohort=cohort).unique().sort(pl.all()),
     }

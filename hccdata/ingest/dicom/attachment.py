@@ -93,7 +93,7 @@ def attach(found: Survey, names: SegmentNames) -> tuple[dict[DicomVolume, Drawn]
     for volume, masks in drawn.items():
         if not masks.lesions:
             message = f"{volume.title} has a mask of the liver, but none of a lesion."
-            notices.append(Notice("unused segment", volume.patient_id, masks.livers[0].path, message))
+            notices.append(Notice("no lesion", volume.patient_id, masks.livers[0].path, message))
     return drawn, notices
 
 

@@ -68,6 +68,11 @@ MASKS = Table(
         "shift_mm": (NUMBER, "How far registration moved it"),
     },
 )
+LIVERS = Table(
+    "livers",
+    "One row per image and reader that has a mask of the liver, with or without lesions.",
+    PATIENT | IMAGE | {"reader": MASKS.columns["reader"]} | SOURCE | {"blob": MASKS.columns["blob"]},
+)
 NOTICES = Table(
     "notices",
     "One row per file, series or value that was passed over or is in doubt. What was refused is in `failures`.",
