@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from hccdata.columns import Column
 from hccdata.errors import DefinitionError, suggestion
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from hccdata.imaging.volume import Volume
 
 ENTRY_POINT_GROUP = "hccdata.extractors"
-_BUILT_IN = {"radiomics": "hccdata.features.radiomics.extractor:Radiomics"}
+_BUILT_IN = {
+    "radiomics": "hccdata.features.radiomics.extractor:Radiomics",
+}
 
 
 class Measured(dict[str, float]):
@@ -29,6 +31,14 @@ class Measured(dict[str, float]):
         self.remarks: list[str] = []
 
 
+class Scan(NamedTuple):
+    """One phase of an examination."""
+
+    volume: Volume
+    region: Mask | None
+    """None where the reader drew only on other phases."""
+
+
 class Extractor(ABC):
     """A pure function from a region of a scan to numbers. Its module imports heavy libraries late."""
 
@@ -37,21 +47,51 @@ class Extractor(ABC):
 
     Params: ClassVar[type[Section]]
 
-    def __init__(self, params: Any) -> None:
-        self.params = params
+    most_items: ClassVar[int] = 1
+    """How many lesions or scans one call of `finish` may be given."""
+
+    def __init__(self, params: Any, resolve: Callable[[str], Path] = Path) -> None:
+        """`resolve` finds a path that the parameters name."""
+        self.params, self.resolve = params, resolve
+
+    def check(self) -> None:  # noqa: B027
+        """Raises a DefinitionError for parameters that are valid elsewhere, but not in a feature set."""
+
+    @property
+    def phases(self) -> Sequence[str]:
+        """Those that `extract_phases` measures together, by their usual names.
+
+        With none, `extract` measures each scan alone.
+        """
+        return ()
 
     def identity(self) -> Any:
-        """Whatever, besides the algorithm's version, decides the numbers: parameters and weights."""
+        """Whatever decides the numbers, besides the algorithm's version and the content of `weight_files`."""
         return self.params.model_dump(mode="json")
 
+    def fetch(self) -> None:  # noqa: B027
+        """Downloads any of `weight_files` that is not on this machine yet."""
+
+    def weight_files(self) -> list[Path]:
+        return []
+
     def prepare(self) -> None:  # noqa: B027
-        """Runs in one worker before the others start: the place to compile or download."""
+        """Runs in one worker before the others start: the place to compile."""
 
     @abstractmethod
     def columns(self) -> list[Column]: ...
 
-    @abstractmethod
-    def extract(self, volume: Volume, region: Mask) -> Mapping[str, float]: ...
+    def extract(self, volume: Volume, region: Mask) -> Mapping[str, Any]:
+        """A number for each column; or for each, a vector of the same length."""
+        raise NotImplementedError
+
+    def extract_phases(self, scans: Sequence[Scan]) -> Mapping[str, Any]:
+        """`scans` are of one examination, in the order of `phases`. At least one has the region."""
+        raise NotImplementedError
+
+    def finish(self, extracted: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+        """Turns what `extract` gave into values, in order, where that is cheaper for several patients at once."""
+        return extracted
 
 
 def read_parameter_file(path: Path, label: str) -> Any:

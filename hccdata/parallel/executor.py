@@ -19,6 +19,9 @@ class Done:
 
 
 class Executor(Protocol):
+    workers: int
+    """How many items run at once."""
+
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
         """Applies `function` to every item and yields each as it ends. One failure stops no other item."""
         ...
@@ -26,6 +29,8 @@ class Executor(Protocol):
 
 class Inline:
     """Runs items one by one in this process."""
+
+    workers = 1
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
         return (attempt(function, index, item) for index, item in enumerate(items))

@@ -36,6 +36,7 @@ class LocalExecutor:
     """
 
     def __init__(self, workers: int, lock_folder: Path, log: Callable[[str], None] | None = None) -> None:
+        self.workers = workers
         self._workers = [Worker() for _ in range(workers)]
         self._cores = [FileLock(lock_folder / f"{socket.gethostname()}-core-{k}") for k in range(workers)]
         self._log = log

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from hccdata.parallel.batches import Batching
 from hccdata.steps.context import Context
 from hccdata.store.values import FeatureValues
 
@@ -38,6 +39,7 @@ def compute_missing(
     to_frame: Callable[[dict[str, Any]], pl.DataFrame],
     label: str,
     prepare: Callable[[], None] | None = None,
+    batching: Batching = Batching(),  # noqa: B008
 ) -> Computed:
     """Afterwards `values` holds every fingerprint of `items` that did not fail.
 
@@ -45,6 +47,7 @@ def compute_missing(
     """
     known = values.fingerprints() if items else set()
     missing = [fingerprint for fingerprint in items if fingerprint not in known]
+    works = [items[fingerprint].work for fingerprint in missing]
     computed, checkpointed = Computed(), time.monotonic()
     pending: dict[str, Any] = {}
     if missing and prepare:
@@ -65,9 +68,7 @@ def compute_missing(
             pending.clear()
 
     try:
-        for done in (
-            context.executor.map(call, [items[key].work for key in missing], label) if missing else ()
-        ):
+        for done in batching.map(context.executor, works, label) if works else ():
             key = missing[done.index]
             if done.error is None:
                 pending[key] = done.value

@@ -1,5 +1,6 @@
 """The step that extracts a feature set from a cohort's scans."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -7,25 +8,26 @@ from typing import Any
 import polars as pl
 
 from hccdata.digests import digest_of
-from hccdata.errors import DefinitionError, some_of
-from hccdata.ingest.manifests import modality_name
+from hccdata.errors import DataError, DefinitionError, HccdataError, some_of
+from hccdata.parallel.batches import Batching
 from hccdata.steps import feature_sets
+from hccdata.steps.chosen_masks import choose
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED, Item, compute_missing
-from hccdata.steps.image_sources import SOURCE_COLUMNS, is_unchanged, source_of
+from hccdata.steps.image_sources import is_unchanged, source_of
 from hccdata.steps.images import Images
 from hccdata.steps.outlines import outlines_of
 from hccdata.steps.patients import Patients
 from hccdata.steps.recipe import Extracted, Outline, Recipe
 from hccdata.steps.step import Step
-from hccdata.store.schema import FeatureVersion
+from hccdata.steps.subjects import Row, Subject, subjects_of
+from hccdata.store.schema import Attempt, FeatureVersion, Snapshot
 from hccdata.store.store import Draft
-from hccdata.store.tables.images import IMAGES, MASKS, NOTICES
+from hccdata.store.tables.images import NOTICES
 from hccdata.store.tables.provenance import FAILURES
 from hccdata.store.values import FeatureValues
-from hccdata.workspace.feature_set import ImageFilter
+from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
-from hccdata.workspace.phases import usual_phase
 
 KEYS = ("patient_id", "image_id", "modality", "phase", "date", "lesion", "reader", "volume_ml")
 
@@ -37,16 +39,28 @@ class Features(Step):
     stage = "features"
     fans_out = True
 
+    @property
+    def label(self) -> str:
+        """A stored model's recipe may have outlived its file."""
+        return f"features/{self.name}.yaml"
+
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
         return [Images(), Patients()]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
-        if chosen_masks(context, cohort, context.workspace.feature_set(self.name).images).is_empty():
+        recipe = Recipe.load(context.workspace, self.name)
+        chosen = choose(context, cohort, recipe.definition.images)
+        if (outlines := outlines_of(chosen, recipe.definition, self.label)).is_empty():
             return "the cohort has no image with a mask that the feature set chooses"
+        if (phases := recipe.extractor.phases) and not subjects_of(outlines, chosen.images, phases)[0]:
+            return f"the cohort has no examination with one scan of each of the phases {some_of(phases)}"
         return None
 
+    def fetch(self, context: Context) -> None:
+        Recipe.load(context.workspace, self.name).extractor.fetch()
+
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
-        recipe = Recipe.load(context.workspace, self.name)
+        recipe = Recipe.load(context.workspace, self.name).with_weights(context)
         return {
             context.workspace.label("features", self.name): digest_of(
                 recipe.version, recipe.definition.images.model_dump(), recipe.definition.perturbed_reader
@@ -55,49 +69,90 @@ class Features(Step):
         }
 
     def build(self, context: Context, cohort: str) -> Draft:
-        return self.extract(context, cohort, Recipe.load(context.workspace, self.name))
+        return self.extract(context, cohort, Recipe.load(context.workspace, self.name).with_weights(context))
+
+    def as_recorded(
+        self, context: Context, cohort: str, definition: FeatureSet, version: str, modality: str | None
+    ) -> Snapshot:
+        """The cohort's snapshot of a model's own feature version. `features.NAME` moves only to the defined one."""
+        workspace = context.workspace
+        recipe = Recipe.of(definition, "the model's record", workspace.resolve)
+        recipe.extractor.fetch()
+        if (recipe := recipe.with_weights(context)).version != version:
+            raise HccdataError(
+                f'The algorithm or the weights that made "{self.name}" for this model are no longer installed. Retrain it.'
+            )
+        self.check_fit(context, cohort, recipe, modality)
+        if self.name in workspace.names("features"):
+            defined = Recipe.load(workspace, self.name).with_weights(context)
+            if defined.version == version and defined.definition.images == definition.images:
+                self.run(context, cohort)
+                return context.require(self, cohort)
+        attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
+        snapshot = context.store.commit(attempt, self.extract(context, cohort, recipe), as_current=False)
+        if not context.tolerates(snapshot):
+            first = context.store.read(snapshot, FAILURES.name).row(0, named=True)
+            raise DataError(
+                f'Too many items of "{self.name}" failed. The first: {first["source"]}: {first["message"]}'
+            )
+        return snapshot
+
+    def check_fit(self, context: Context, cohort: str, recipe: Recipe, modality: str | None) -> None:
+        """Refuses a cohort that lacks what a model's features are made from."""
+        chosen = choose(context, cohort, recipe.definition.images)
+        outlines = outlines_of(chosen, recipe.definition, self.label)
+        modalities = {
+            one.keys["modality"] for one in subjects_of(outlines, chosen.images, recipe.extractor.phases)[0]
+        }
+        if not modalities or (modality and modalities - {modality, None}):
+            raise DefinitionError(
+                f'The model needs "{self.name}" from {modality or "masked"} images, which the feature '
+                f'set does not find in "{cohort}", or finds among others. Check "images:" and the manifest.'
+            )
 
     def extract(self, context: Context, cohort: str, recipe: Recipe) -> Draft:
-        # A stored model's recipe may have outlived its file.
-        label = f"features/{self.name}.yaml"
-        masks = chosen_masks(context, cohort, recipe.definition.images)
-        if len(modalities := masks["modality"].drop_nulls().unique().sort()) > 1:
+        chosen = choose(context, cohort, recipe.definition.images)
+        outlines = outlines_of(chosen, recipe.definition, self.label)
+        if len(modalities := outlines["modality"].drop_nulls().unique().sort()) > 1:
             raise DefinitionError(
-                f'{label}: cohort "{cohort}" has {some_of(modalities)} images, and a feature '
+                f'{self.label}: cohort "{cohort}" has {some_of(modalities)} images, and a feature '
                 f"set never mixes modalities. Choose one, as in `images: {{modality: {modalities[0]}}}`."
             )
-        masks = outlines_of(masks, recipe.definition, label)
-        inputs = masks.select("image_digest", "blob", "liver_blob", "other_blobs", "is_perturbed").iter_rows()
-        masks = masks.with_columns(
-            fingerprint=pl.Series([digest_of(recipe.version, *row) for row in inputs], dtype=pl.String)
-        )
+        found, skipped = subjects_of(outlines, chosen.images, recipe.extractor.phases)
+        subjects = [(subject.fingerprint(recipe.version), subject) for subject in found]
         values = context.store.values(recipe.version)
-        items, stale = _items(
-            context, recipe, masks.filter(~pl.col("fingerprint").is_in(list(values.fingerprints())))
-        )
+        known = values.fingerprints()
+        items, stale = _items(context, recipe, {key: one for key, one in subjects if key not in known})
+        batching = Batching(recipe.finish, recipe.extractor.most_items)
         computed = compute_missing(
-            context, values, items, partial(_rows, recipe), self.key, recipe.extractor.prepare
+            context, values, items, partial(rows_of, recipe), self.key, recipe.extractor.prepare, batching
         )
         failed = stale | computed.failures
         failures = [
-            {"patient_id": patient} | failed[fingerprint]
-            for patient, fingerprint in masks["patient_id", "fingerprint"].iter_rows()
-            if fingerprint in failed
+            {"patient_id": one.keys["patient_id"]} | failed[key] for key, one in subjects if key in failed
         ]
-        masks = masks.filter(~pl.col("fingerprint").is_in(list(failed)))
-        files = masks.unpivot(
-            ["image_digest", "digest", "liver_digest"], index=["fingerprint", "patient_id"], value_name="file"
+        subjects = [(key, one) for key, one in subjects if key not in failed]
+        schema = {key: outlines.schema[key] for key in KEYS if key in outlines.columns} | {
+            "fingerprint": pl.String()
+        }
+        members = pl.DataFrame([one.keys | {"fingerprint": key} for key, one in subjects], schema)
+        files = pl.DataFrame(
+            [(key, one.keys["patient_id"], digest) for key, one in subjects for digest in one.file_digests()],
+            dict.fromkeys(["fingerprint", "patient_id", "digest"], pl.String),
+            orient="row",
         )
         tables = feature_sets.tables_of(
-            cohort,
-            self.name,
-            recipe.version,
-            masks[*KEYS, "fingerprint"],
-            files.rename({"file": "digest"}),
-            recipe.extractor.columns(),
+            cohort, self.name, recipe.version, members, files, recipe.extractor.columns()
         )
         tables[FAILURES.name] = FAILURES.frame(failures, cohort=cohort, step=self.key)
-        tables[NOTICES.name] = NOTICES.frame(self._notices(context, masks, values), cohort=cohort)
+        notices = [
+            *(self._notice(context, row, "skipped", f"its examination has {why}.") for row, why in skipped),
+            *(
+                self._notice(context, row, "doubtful features", text)
+                for row, text in _remarks(subjects, values)
+            ),
+        ]
+        tables[NOTICES.name] = NOTICES.frame(notices, cohort=cohort).unique(maintain_order=True)
         tables["image_filter"] = pl.DataFrame({"json": [recipe.definition.images.model_dump_json()]})
         version = FeatureVersion(
             id=recipe.version,
@@ -105,67 +160,76 @@ class Features(Step):
             algorithm_version=recipe.extractor.algorithm_version,
             definition=recipe.recorded(),
         )
-        fresh = sum(fingerprint in computed.fresh for fingerprint in masks["fingerprint"])
-        rows = masks.height * len(recipe.regions)
+        fresh = sum(key in computed.fresh for key, _ in subjects)
+        rows = members.height * len(recipe.regions)
         return Draft(
-            tables, version, row_count=rows, computed=fresh, reused=masks.height - fresh, failed=len(failures)
+            tables,
+            version,
+            row_count=rows,
+            computed=fresh,
+            reused=members.height - fresh,
+            failed=len(failures),
         )
 
-    def _notices(self, context: Context, masks: pl.DataFrame, values: FeatureValues) -> list[dict[str, Any]]:
-        """Remarks are kept with the values, so a run that reuses the values repeats them."""
-        if masks.is_empty():
-            return []
-        stored = values.read(masks["fingerprint"], ["fingerprint", "region", "remark"]).drop_nulls()
-        remarked = masks.filter(is_perturbed=False).join(stored, "fingerprint", maintain_order="left_right")
-        return [
-            {
-                "patient_id": row["patient_id"],
-                "kind": "doubtful features",
-                "source": context.workspace.portable(source_of(context, row).path),
-                "message": f"{self.name}, {row['region']} of lesion {row['lesion']}: {row['remark']}",
-            }
-            for row in remarked.iter_rows(named=True)
-        ]
+    def _notice(self, context: Context, row: Row, kind: str, text: str) -> dict[str, Any]:
+        source = context.workspace.portable(source_of(context, row).path)
+        return {
+            "patient_id": row["patient_id"],
+            "kind": kind,
+            "source": source,
+            "message": f"{self.name}, {text}",
+        }
 
 
-def chosen_masks(context: Context, cohort: str, chosen: ImageFilter) -> pl.DataFrame:
-    """The cohort's masks that the filter chooses, each with the columns of its image."""
-    snapshot = context.upstream(Images(), cohort)
-    images, masks = (
-        context.store.read(snapshot, one.name) if snapshot else one.frame() for one in (IMAGES, MASKS)
-    )
-    images = images.select("image_id", "modality", "phase", "date", *SOURCE_COLUMNS, image_digest="digest")
-    masks = masks.join(images, "image_id", maintain_order="left")
-    if chosen.modality:
-        masks = masks.filter(modality=modality_name(chosen.modality))
-    if chosen.phase:
-        wanted = set(map(usual_phase, chosen.phase))
-        spellings = [phase for phase in masks["phase"].drop_nulls().unique() if usual_phase(phase) in wanted]
-        masks = masks.filter(pl.col("phase").is_in(spellings))
-    return masks.filter(pl.col("reader").is_in(chosen.reader)) if chosen.reader else masks
+def chosen_masks(context: Context, cohort: str, wanted: Any) -> pl.DataFrame:
+    return choose(context, cohort, wanted).masks
+
+
+def _remarks(subjects: Sequence[tuple[str, Subject]], values: FeatureValues) -> list[tuple[Row, str]]:
+    """They are kept with the values, so a run that reuses the values repeats them."""
+    if not subjects:
+        return []
+    stored = values.read(pl.Series([key for key, _ in subjects]), ["fingerprint", "region", "remark"])
+    remarks = stored.drop_nulls().rows_by_key("fingerprint")
+    return [
+        (
+            one.keys,
+            f"{region} of lesion {one.keys['lesion']}: {remark}"
+            if "lesion" in one.keys
+            else f"{region}: {remark}",
+        )
+        for key, one in subjects
+        if not one.keys.get("is_perturbed")
+        for region, remark in remarks.get(key, ())
+    ]
 
 
 def _items(
-    context: Context, recipe: Recipe, masks: pl.DataFrame
+    context: Context, recipe: Recipe, subjects: Mapping[str, Subject]
 ) -> tuple[dict[str, Item], dict[str, dict[str, str | None]]]:
-    """The work for each fingerprint, and the failures of those whose scan is no longer the one ingested."""
-    present = context.store.sources.of(file for files in masks["files"] for file in files)
-    blobs, items, stale = context.store.blobs, {}, {}
-    for row in masks.iter_rows(named=True):
-        image = source_of(context, row)
-        if not is_unchanged(row, present):
-            stale[row["fingerprint"]] = {"source": context.workspace.portable(image.path), "message": CHANGED}
+    """The work for each fingerprint, and the failures of those with a scan that is no longer the one ingested."""
+    files = {key: [file for scan in one.scans for file in scan["files"]] for key, one in subjects.items()}
+    present = context.store.sources.of(file for own in files.values() for file in own)
+    items, stale = {}, {}
+    for key, subject in subjects.items():
+        if changed := [scan for scan in subject.scans if not is_unchanged(scan, present)]:
+            source = context.workspace.portable(source_of(context, changed[0]).path)
+            stale[key] = {"source": source, "message": CHANGED}
             continue
-        liver = row["liver_blob"] and blobs.path(row["liver_blob"])
-        others = [blobs.path(blob) for blob in row["other_blobs"]]
-        work = partial(
-            recipe.extract, image.read, Outline(blobs.path(row["blob"]), liver, others, row["is_perturbed"])
-        )
-        items[row["fingerprint"]] = Item(work, {file: str(present[file]) for file in row["files"]})
+        scans = [(source_of(context, scan).read, _outline(context, scan)) for scan in subject.scans]
+        read = {file: str(present[file]) for file in files[key]} | dict(recipe.weights)
+        items[key] = Item(partial(recipe.extract, scans), read)
     return items, dict(stale)
 
 
-def _rows(recipe: Recipe, results: dict[str, Extracted]) -> pl.DataFrame:
+def _outline(context: Context, row: Row) -> Outline:
+    path = context.store.blobs.path
+    lesion, liver = (path(row[name]) if row.get(name) else None for name in ("blob", "liver_blob"))
+    return Outline(lesion, liver, list(map(path, row.get("other_blobs", ()))), row.get("is_perturbed", False))
+
+
+def rows_of(recipe: Recipe, results: Mapping[str, Extracted]) -> pl.DataFrame:
+    """Gaps are null: SQL's aggregates skip a null, where a NaN would spoil them."""
     import numpy as np
 
     keys = [
@@ -174,10 +238,15 @@ def _rows(recipe: Recipe, results: dict[str, Extracted]) -> pl.DataFrame:
         for region, remark in zip(recipe.regions, result.remarks, strict=True)
     ]
     numbers = np.concatenate([result.values for result in results.values()])
-    # SQL's aggregates skip a null, where a NaN would spoil them.
-    features = pl.from_numpy(
-        np.where(np.isfinite(numbers), numbers, np.nan), recipe.feature_names, orient="row"
-    )
-    return pl.DataFrame(
-        keys, dict.fromkeys(["fingerprint", "region", "remark"], pl.String), orient="row"
-    ).hstack(features.fill_nan(None))
+    if numbers.ndim == 2:
+        finite = np.where(np.isfinite(numbers), numbers, np.nan)
+        features = pl.from_numpy(finite, recipe.feature_names, orient="row").fill_nan(None)
+    else:
+        vectors = pl.DataFrame(
+            dict(zip(recipe.feature_names, numbers.astype(np.float32).swapaxes(0, 1), strict=True))
+        )
+        features = vectors.select(
+            pl.when(pl.col(name).arr.sum().is_finite()).then(name) for name in vectors.columns
+        )
+    names = dict.fromkeys(["fingerprint", "region", "remark"], pl.String)
+    return pl.DataFrame(keys, names, orient="row").hstack(features)

@@ -3,18 +3,41 @@
 import polars as pl
 
 from hccdata.errors import DefinitionError
+from hccdata.segmentation.whole import WHOLE_IMAGE, WHOLE_LIVER, WHOLE_REGIONS
+from hccdata.steps.chosen_masks import Chosen
 from hccdata.workspace.feature_set import FEWEST_READ_TWICE, PERTURBED, FeatureSet
 
 
-def outlines_of(masks: pl.DataFrame, definition: FeatureSet, label: str) -> pl.DataFrame:
-    """The rows of `masks` that count, plus the perturbed reader's.
+def outlines_of(chosen: Chosen, definition: FeatureSet, label: str) -> pl.DataFrame:
+    """A row per lesion that counts; with no region of a lesion, a row per liver or scan.
 
-    Each gains `is_perturbed`, and `other_blobs`: the other lesions on its image, where a region needs them.
+    `other_blobs` are the other lesions on its image, where a region needs them.
     """
+    regions = set(definition.regions)
+    if regions == {WHOLE_IMAGE}:
+        return chosen.images
+    if regions <= set(WHOLE_REGIONS):
+        return _livers(chosen)
+    return _lesions(chosen.masks, definition, label)
+
+
+def _livers(chosen: Chosen) -> pl.DataFrame:
+    keys = ["image_id", "reader"]
+    lesions = chosen.masks.group_by(keys).agg(other_blobs=pl.col("blob").sort(), other_digests="digest")
+    livers = chosen.livers.rename({"blob": "liver_blob", "digest": "liver_digest"})
+    return livers.join(lesions, keys, "left", nulls_equal=True, maintain_order="left").with_columns(
+        pl.col("other_blobs", "other_digests").fill_null([])
+    )
+
+
+def _lesions(masks: pl.DataFrame, definition: FeatureSet, label: str) -> pl.DataFrame:
+    """With the perturbed reader's, which `is_perturbed` marks."""
     others = pl.col("blob").implode().over("image_id", "patient_id", "reader")
     others = others.list.set_difference(pl.concat_list("blob")).list.sort()
     masks = masks.with_columns(
-        other_blobs=others if "liver" in definition.regions else pl.lit([], pl.List(pl.String)),
+        other_blobs=others
+        if {"liver", WHOLE_LIVER} & {*definition.regions}
+        else pl.lit([], pl.List(pl.String)),
         is_perturbed=False,
     )
     if definition.lesions == "largest":

@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hccdata import segmentation
 from hccdata.digests import short_id
 from hccdata.errors import DataError, DefinitionError
-from hccdata.features.extractor import Extractor, Measured, extractor_named, read_parameter_file
+from hccdata.features.extractor import Extractor, Measured, Scan, extractor_named, read_parameter_file
 from hccdata.segmentation.regions import Region
+from hccdata.segmentation.whole import WHOLE_IMAGE, WHOLE_REGIONS, whole_region
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from hccdata.imaging.mask import Mask
     from hccdata.imaging.volume import Volume
+    from hccdata.steps.context import Context
 
 
 class Outline(NamedTuple):
-    """The stored masks behind one lesion's regions."""
+    """The stored masks behind the regions of one lesion, liver or scan."""
 
-    lesion: Path
+    lesion: Path | None = None
     liver: Path | None = None
     other_lesions: Sequence[Path] = ()
     is_perturbed: bool = False
 
 
 class Extracted(NamedTuple):
-    values: np.ndarray
-    """A row per region and a column per feature."""
+    values: Any
+    """A row per region: mappings from `extract`, and from `finish` an array with a column per feature."""
     remarks: list[str | None]
     """For each region, why it has no values or why they are in doubt."""
 
@@ -44,28 +45,38 @@ class Extracted(NamedTuple):
 class Recipe:
     definition: FeatureSet
     extractor: Extractor
+    weights: Mapping[str, str] = field(default_factory=dict)
+    """The digest of each of the extractor's files of weights, once `with_weights` has read them."""
 
     @classmethod
     def load(cls, workspace: WorkspaceFolder, name: str) -> Recipe:
         definition, label = workspace.feature_set(name), workspace.label("features", name)
         if not isinstance(file := definition.params, str):
-            return cls.of(definition, label)
+            return cls.of(definition, label, workspace.resolve)
         params = read_parameter_file(workspace.resolve(file), file)
-        return cls.of(definition.model_copy(update={"params": params}), f"{label} with {file}")
+        return cls.of(
+            definition.model_copy(update={"params": params}), f"{label} with {file}", workspace.resolve
+        )
 
     @classmethod
-    def of(cls, definition: FeatureSet, label: str) -> Recipe:
-        extractor = extractor_named(definition.extractor, label)
+    def of(cls, definition: FeatureSet, label: str, resolve: Callable[[str], Path] = Path) -> Recipe:
+        kind = extractor_named(definition.extractor, label)
         given = definition.params or {}
         if definition.engine and isinstance(given, dict):
             given = given | {"engine": definition.engine}
-        params = yaml_file.validate(given, extractor.Params, label, under=["params"])
+        extractor = kind(yaml_file.validate(given, kind.Params, label, under=["params"]), resolve)
         try:
             for region in definition.regions:
-                Region.named(region)
-            return cls(definition, extractor(params))
+                if region not in WHOLE_REGIONS:
+                    Region.named(region)
+            extractor.check()
         except DefinitionError as error:
             raise DefinitionError(f"{label}: {error}") from None
+        return cls(definition, extractor)
+
+    def with_weights(self, context: Context) -> Recipe:
+        files = context.store.sources.of(map(context.workspace.portable, self.extractor.weight_files()))
+        return replace(self, weights={file: digest for file, digest in files.items() if digest})
 
     @cached_property
     def regions(self) -> list[str]:
@@ -79,6 +90,7 @@ class Recipe:
             definition.extractor,
             extractor.algorithm_version,
             extractor.identity(),
+            sorted(self.weights.values()),
             self.regions,
             definition.lesions,
             definition.as_stored,
@@ -92,18 +104,19 @@ class Recipe:
         """The definition, less the choice of images and readers, in a form that `of` takes back."""
         return self.definition.model_dump(mode="json", exclude={"images", "perturbed_reader"})
 
-    def extract(self, load_volume: Callable[[], Volume], outline: Outline) -> Extracted:
+    def extract(self, scans: Sequence[tuple[Callable[[], Volume], Outline]]) -> Extracted:
         """Runs in a worker. A region that cannot be measured fails the lesion only if all the others do."""
-        import numpy as np
-
-        volume = load_volume()
-        volume = volume if self.definition.as_stored else volume.canonical()
-        masks = self._masks(outline)
-        rows: list[Mapping[str, float]] = []
+        volumes = [load() if self.definition.as_stored else load().canonical() for load, _ in scans]
+        drawn = [self._masks(outline) for _, outline in scans]
+        rows: list[Mapping[str, Any]] = []
         remarks, errors = [], []
         for name in self.regions:
             try:
-                rows.append(row := self.extractor.extract(volume, Region.named(name).of(*masks)))
+                found = [
+                    Scan(one, self._region(name, one, *masks))
+                    for one, masks in zip(volumes, drawn, strict=True)
+                ]
+                rows.append(row := self._measure(found))
                 remarks.append(" ".join(row.remarks) or None if isinstance(row, Measured) else None)
             except DataError as error:
                 rows.append({})
@@ -111,11 +124,36 @@ class Recipe:
                 errors.append(error)
         if len(errors) == len(rows):
             raise errors[-1]
-        return Extracted(
-            np.array([[row.get(name, np.nan) for name in self.feature_names] for row in rows], float), remarks
-        )
+        return Extracted(rows, remarks)
 
-    def _masks(self, outline: Outline) -> tuple[Mask, Mask | None, list[Mask]]:
+    def finish(self, extracted: Iterator[Extracted]) -> Iterator[Extracted]:
+        """Runs in a worker, on the results of `extract` for a batch of items."""
+        import numpy as np
+
+        ahead, behind = tee(extracted)
+        finished = self.extractor.finish(row for one in ahead for row in one.values if row)
+        for one in behind:
+            rows = [next(finished) if row else {} for row in one.values]
+            gap = np.nan * next((value for row in rows for value in row.values()), 0)  # a number or a vector
+            cells = [[row.get(name, gap) for name in self.feature_names] for row in rows]
+            yield Extracted(np.array(cells, float), one.remarks)
+
+    def _measure(self, scans: Sequence[Scan]) -> Mapping[str, Any]:
+        if self.extractor.phases:
+            return self.extractor.extract_phases(scans)
+        [(volume, region)] = scans
+        assert region
+        return self.extractor.extract(volume, region)
+
+    def _region(
+        self, name: str, volume: Volume, lesion: Mask | None, liver: Mask | None, lesions: list[Mask]
+    ) -> Mask | None:
+        """None on a phase that was not drawn on."""
+        if name == WHOLE_IMAGE or (name in WHOLE_REGIONS and (lesion or liver)):
+            return whole_region(name, volume.grid, liver, lesions)
+        return lesion and Region.named(name).of(lesion, liver, lesions)
+
+    def _masks(self, outline: Outline) -> tuple[Mask | None, Mask | None, list[Mask]]:
         """The lesion to measure, the liver, and every lesion as it was drawn."""
         from hccdata.imaging.mask import Mask
 
@@ -123,10 +161,10 @@ class Recipe:
             found = Mask.from_bytes(blob.read_bytes())
             return found if self.definition.as_stored else found.canonical()
 
-        drawn = [stored(blob) for blob in (outline.lesion, *outline.other_lesions)]
-        lesion = drawn[0]
-        if self.definition.lesions == "largest":
+        drawn = [stored(blob) for blob in (outline.lesion, *outline.other_lesions) if blob]
+        lesion = drawn[0] if outline.lesion else None
+        if lesion and self.definition.lesions == "largest":
             lesion = segmentation.margins.largest_part(lesion)
-        if outline.is_perturbed:
+        if lesion and outline.is_perturbed:
             lesion = segmentation.perturbation.perturbed(lesion)
         return lesion, stored(outline.liver) if outline.liver else None, drawn

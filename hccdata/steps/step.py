@@ -51,6 +51,9 @@ class Step(ABC):
         """Why the step does not apply to this cohort, if it does not."""
         return None
 
+    def fetch(self, context: Context) -> None:  # noqa: B027
+        """Downloads what `inputs` digests. A run calls it, and `status` does not."""
+
     @abstractmethod
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         """A digest of everything that the result depends on, each under the name that `status` shows."""
@@ -84,6 +87,7 @@ class Step(ABC):
         if reason := self.why_not(context, cohort):
             self.leave_out(context, cohort)
             return Result(None, not_applicable=reason)
+        self.fetch(context)
         attempt.inputs = self.inputs(context, cohort)
         current, last = context.current(self, cohort), context.store.attempt(cohort, self.stage, self.name)
         # Failed items are tried again, since their cause may have passed.

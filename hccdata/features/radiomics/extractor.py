@@ -20,8 +20,8 @@ class Radiomics(Extractor):
     algorithm_version = 1
     Params = Params
 
-    def __init__(self, params: Any) -> None:
-        super().__init__(params)
+    def check(self) -> None:
+        params = self.params
         if params.setting.label != 1 or params.setting.label_channel != 0:
             raise DefinitionError(
                 '"label" belongs to each mask. Move it to a "label" column of the manifest.'
