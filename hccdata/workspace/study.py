@@ -41,13 +41,20 @@ class Combat(Section):
 class Report(Section):
     correction: Literal["holm", "bonferroni", "none"] = "holm"
     """For the tests in tables that compare groups."""
+    side_by_side: OneOrMore[Text] = []
+    """Representations to compare across the horizons."""
 
 
 class Study(StudyRows):
     train_on: Text
     external: OneOrMore[Text] = []
     horizons: Times = []
+    skip_unsupported_horizons: bool = False
     censoring: Literal["weighted", "dropped"] = "weighted"
+    paper_labels: bool = False
+    """Whether the weighted models' predictions are also measured with early-censored patients dropped."""
+    treatment: Text | None = None
+    """The variable that holds each patient's treatment: no predictor, but a comparator and a subgroup."""
 
     representations: dict[Text, OneOrMore[Text]] = {}
     skip_empty_representations: bool = False
@@ -94,6 +101,14 @@ class Study(StudyRows):
             raise ValueError(
                 "by_site tests on a site that ComBat has not seen. Write `combat: {by: site, adapt: true}`."
             )
+        if self.paper_labels and not self.horizons:
+            raise ValueError("paper_labels is for horizons. Remove it, or add horizons.")
+        known = [*self.representations, CLINICAL]
+        for name in self.report.side_by_side if not self.skip_empty_representations else ():
+            if name not in known:
+                raise ValueError(
+                    f'side_by_side names "{name}", which is no representation. {suggestion(name, known)}'
+                )
         if self.evaluate_at and self.horizons:
             raise ValueError("evaluate_at is for time to event. Remove it, or remove horizons.")
         return self
