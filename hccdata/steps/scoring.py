@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from hccdata.digests import digest_of
-from hccdata.errors import DataError, DefinitionError, HccdataError, suggestion
+from hccdata.errors import DefinitionError, HccdataError, suggestion
 from hccdata.steps.as_trained import as_trained
 from hccdata.steps.context import Context
-from hccdata.steps.features import Features, chosen_masks
+from hccdata.steps.features import Features
 from hccdata.steps.patients import Patients, ingested
-from hccdata.steps.recipe import Recipe
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet, feature_step, needed, study_tables
-from hccdata.store.schema import Attempt, Model, Snapshot
+from hccdata.store.schema import Model, Snapshot
 from hccdata.store.store import Draft
 from hccdata.store.tables.models import EVENT_PROBABILITIES, METRICS, PREDICTIONS
 from hccdata.store.tables.provenance import FAILURES
@@ -143,41 +142,12 @@ class Scoring(Step):
         return tables, list(snapshots.values())
 
     def _features(self, context: Context, cohort: str, name: str, recorded: RecordedFeatures) -> Snapshot:
-        """The cohort's snapshot of the model's own feature version. `features.NAME` moves only to the defined one."""
-        label = context.workspace.label("studies", self.name)
         if recorded.definition is None:
-            return needed(context, feature_step(name), cohort, label)
-        recipe = Recipe.of(
-            yaml_file.validate(recorded.definition, FeatureSet, "the model's record"), "the model's record"
+            return needed(context, feature_step(name), cohort, context.workspace.label("studies", self.name))
+        definition = yaml_file.validate(recorded.definition, FeatureSet, "the model's record")
+        return Features(name).as_recorded(
+            context, cohort, definition, recorded.feature_version, recorded.modality
         )
-        if recipe.version != recorded.feature_version:
-            raise HccdataError(
-                f'The algorithm that made "{name}" for this model is no longer installed. Retrain it.'
-            )
-        modalities = set(chosen_masks(context, cohort, recipe.definition.images)["modality"])
-        if not modalities or (recorded.modality and modalities - {recorded.modality, None}):
-            raise DefinitionError(
-                f'{label}: the model needs "{name}" from {recorded.modality or "masked"} images, which the feature '
-                f'set does not find in "{cohort}", or finds among others. Check "images:" and the manifest.'
-            )
-        step = Features(name)
-        defined = (
-            Recipe.load(context.workspace, name) if name in context.workspace.names("features") else None
-        )
-        if defined and (defined.version, defined.definition.images) == (
-            recipe.version,
-            recipe.definition.images,
-        ):
-            step.run(context, cohort)
-            return context.require(step, cohort)
-        attempt = Attempt(cohort=cohort, stage=step.stage, name=name, inputs={})
-        snapshot = context.store.commit(attempt, step.extract(context, cohort, recipe), as_current=False)
-        if not context.tolerates(snapshot):
-            first = context.store.read(snapshot, FAILURES.name).row(0, named=True)
-            raise DataError(
-                f'Too many items of "{name}" failed. The first: {first["source"]}: {first["message"]}'
-            )
-        return snapshot
 
     def _score(
         self,
