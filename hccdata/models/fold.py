@@ -8,10 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from hccdata.models.combat import Harmonisation
+from hccdata.models.learners.binned import Binned
+from hccdata.models.learners.boosting import XgBoost
 from hccdata.models.learners.learner import Learner
 from hccdata.models.oversampling import oversample
 from hccdata.models.pipeline import Design, Preparation
-from hccdata.models.predictors import Predictor, fit_predictor
+from hccdata.models.predictors import Classifier, Predictor, fit_predictor
 from hccdata.models.representations import Block, Representation
 from hccdata.models.sample import Sample, Term
 from hccdata.models.scaling import Scaling, filled, informative_columns
@@ -42,6 +44,7 @@ class Fold:
     _selected: dict[Block, _Selected] = field(default_factory=dict, init=False)
     _designs: dict[str, Design] = field(default_factory=dict, init=False)
     _training_rows: dict[str, tuple[np.ndarray, Target]] = field(default_factory=dict, init=False)
+    _binned: dict[str, list[Binned]] = field(default_factory=dict, init=False)
 
     @cached_property
     def inner(self) -> list[tuple[Fold, np.ndarray]]:
@@ -61,8 +64,8 @@ class Fold:
     ) -> np.ndarray:
         """Any rows with this fold's terms, as its learners see them."""
         design, taken = self.design(representation), slice(None) if rows is None else rows
-        values = sample.values[:, [self._positions[term] for term in design.terms]]
-        return design.matrix(values[taken], None if sample.batches is None else sample.batches[taken])
+        values = sample.values[taken][:, [self._positions[term] for term in design.terms]]
+        return design.matrix(values, None if sample.batches is None else sample.batches[taken])
 
     def training_rows(self, representation: Representation) -> tuple[np.ndarray, Target]:
         if representation.name not in self._training_rows:
@@ -83,6 +86,18 @@ class Fold:
         matrix, target = self.training_rows(representation)
         keeps_gaps = self.study.imputation == "none"
         return fit_predictor(learner, matrix, target, self.evaluation_times, self.study.seed, keeps_gaps)
+
+    def try_out(self, representation: Representation, learner: Learner) -> Predictor:
+        """One of a search's many fits, which are scored and never kept."""
+        matrix, target = self.training_rows(representation)
+        targets, keeps_gaps = target.each_class(), self.study.imputation == "none"
+        if not (isinstance(learner, XgBoost) and matrix.size and all(one.is_learnable for one in targets)):
+            return self.fit(representation, learner)
+        if representation.name not in self._binned:
+            seen = matrix if keeps_gaps else filled(matrix)
+            self._binned[representation.name] = [Binned.of(seen, one) for one in targets]
+        scorers = [one.fit(learner, self.study.seed) for one in self._binned[representation.name]]
+        return Classifier(scorers=list(scorers), takes_gaps=keeps_gaps)
 
     @cached_property
     def _positions(self) -> dict[Term, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import logit
 
+from hccdata.models.learners.boosting_kernels import BINS
 from hccdata.models.learners.learner import Learner, known_rows
 from hccdata.models.scorers import LEAF, BoostedTrees, Nodes, Scorer
 from hccdata.models.target import Target
@@ -18,8 +19,6 @@ from hccdata.workspace.validation import Range
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
-# A hundred patients support no finer cuts, and the time to find a split grows with them.
-BINS = 32
 CATBOOST_FEWEST_ROWS = 15
 
 
@@ -140,14 +139,18 @@ class XgBoost(Boosting):
     def export(self, grown: Any) -> BoostedTrees:
         def nodes(tree: dict[str, Any]) -> Nodes:
             left, value = np.array(tree["left_children"]), np.array(tree["split_conditions"], np.float32)
-            # XGBoost sends left what is strictly below its threshold.
-            value = np.where(left < 0, value, np.nextafter(value, np.float32(-np.inf)))
+            value = np.where(left < 0, value, just_below(value))
             feature = np.where(left < 0, LEAF, tree["split_indices"])
             return Nodes(feature, value, left, tree["right_children"], tree["default_left"])
 
         saved = json.loads(grown.save_raw("json"))["learner"]
         prevalence = float(saved["learner_model_param"]["base_score"].strip("[]"))
         return BoostedTrees.of(map(nodes, saved["gradient_booster"]["model"]["trees"]), logit(prevalence))
+
+
+def just_below(thresholds: np.ndarray) -> np.ndarray:
+    """XGBoost sends left what is strictly below its threshold, in single precision."""
+    return np.nextafter(thresholds, np.float32(-np.inf))
 
 
 class CatBoost(Boosting):
