@@ -38,6 +38,7 @@ class Fitting:
         self._representation, self._space = candidate.representation, candidate.space
         self._fold, self._study = fold, fold.study
         self._risks: dict[tuple[Learner, int], np.ndarray] = {}
+        self._left_out: dict[int, np.ndarray] = {}
 
     @cached_property
     def learner(self) -> Learner:
@@ -55,28 +56,31 @@ class Fitting:
         if self._study.calibration != "none" or not self.learner.gives_probabilities:
             calibrators = fit_calibrators(self._study.calibration, *self._pooled())
         matrix, target = self._fold.training_rows(self._representation)
+        typical = threshold = None
         if target.is_survival:
-            threshold: float | None = float(np.median(predictor.risks(matrix)))
-        else:
-            threshold = None if target.classes else self._threshold(target, calibrators)
+            typical = threshold = float(np.median(predictor.risks(matrix)))
+        elif not target.classes:
+            # Calibration undoes the shift that oversampling gives to probabilities.
+            typical = (self._fold.sample.target if calibrators else target).prevalence
+            threshold = self._threshold(typical, calibrators)
         return Pipeline(
             design=self._fold.design(self._representation),
             parameters=self.learner.model_dump(),
             predictor=predictor,
             calibrators=calibrators,
             threshold=threshold,
+            typical_risk=typical,
             evaluation_times=self._fold.evaluation_times,
         )
 
-    def _threshold(self, trained_on: Target, calibrators: list[Calibrator]) -> float:
+    def _threshold(self, typical: float, calibrators: list[Calibrator]) -> float:
         if isinstance(self._study.threshold, float):
             return self._study.threshold
         if self._study.threshold == "youden":
             risks, target = self._pooled()
             if target.is_learnable:
                 return youden_threshold(target.label, recalibrated(risks, calibrators)[:, 0], target.weight)
-        # Calibration undoes the shift that oversampling gives to probabilities.
-        return (self._fold.sample.target if calibrators else trained_on).prevalence
+        return typical
 
     def _pooled(self) -> tuple[np.ndarray, Target]:
         rows = [left_out for _, left_out in self._fold.inner]
@@ -91,10 +95,12 @@ class Fitting:
     def _inner_risks(self, learner: Learner, index: int) -> np.ndarray:
         if (learner, index) not in self._risks:
             inner, left_out = self._fold.inner[index]
-            matrix = inner.matrix(self._representation, self._fold.sample, left_out)
+            if index not in self._left_out:
+                self._left_out[index] = inner.matrix(self._representation, self._fold.sample, left_out)
+            matrix = self._left_out[index]
             counts = self._space.tree_counts(learner)
             shorter = {learner.model_copy(update={"trees": count}): count for count in counts}
-            predictor = inner.fit(
+            predictor = inner.try_out(
                 self._representation, max(shorter, key=shorter.__getitem__, default=learner)
             )
             if shorter and isinstance(predictor, Classifier):

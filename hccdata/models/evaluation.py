@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -14,10 +15,11 @@ from hccdata.models.pipeline import Predicted
 from hccdata.models.target import Target
 from hccdata.stats.calibration import brier_score, calibration_intercept, calibration_slope
 from hccdata.stats.classification import call_metrics
-from hccdata.stats.discrimination import auc, bootstrap, c_index, delong_variance, uno_c_index
+from hccdata.stats.discrimination import auc, bootstrap, c_index, delong_variance, tying_alike, uno_c_index
 from hccdata.workspace.durations import DAYS_IN
 from hccdata.workspace.validation import Validation
 
+PAPER_LABELS = "paper_labels"
 Z_95 = 1.959964
 # Resampling patients misses the variance that comes from refitting on other patients, which is about as large.
 REFITTING_FACTOR = 2
@@ -47,6 +49,18 @@ class Evaluation:
     is_refitted: bool
     """Whether the rows were predicted by different fits, as in cross-validation."""
     subgroups: Mapping[str, np.ndarray] = field(default_factory=dict)
+    profiles: np.ndarray | None = None
+    """Numbers that rows share if their features are the same, where such pairs are to count as ties."""
+
+    def __getitem__(self, rows: np.ndarray) -> Evaluation:
+        return replace(
+            self,
+            target=self.target[rows],
+            patients=self.patients[rows],
+            repeats=[predicted[rows] for predicted in self.repeats],
+            subgroups={},
+            profiles=None if self.profiles is None else self.profiles[rows],
+        )
 
     def metrics(self) -> list[dict[str, Any]]:
         """Rows of `metrics`: all of them for everyone, and discrimination for each subgroup."""
@@ -54,15 +68,12 @@ class Evaluation:
             return []
         rows += self._bootstrapped(self._further_metrics)
         for name, members in self.subgroups.items():
-            repeats = [predicted[members] for predicted in self.repeats]
-            within = replace(
-                self, target=self.target[members], patients=self.patients[members], repeats=repeats
-            )
-            rows += [row | {"subgroup": name} for row in within.headline()]
+            rows += [row | {"subgroup": name} for row in self[members].headline()]
         return rows
 
     def discrimination(self) -> float:
-        return float(np.mean([discrimination(self.target, predicted.risks) for predicted in self.repeats]))
+        values = [discrimination(self.target, predicted.risks, self.profiles) for predicted in self.repeats]
+        return float(np.mean(values))
 
     def headline(self) -> list[dict[str, Any]]:
         """The AUC or C-index, unless these rows cannot give one."""
@@ -71,7 +82,9 @@ class Evaluation:
             return []
         key = ("c_index" if target.is_survival else "auc", target.horizon_days)
         if target.is_survival or target.classes:
-            return self._bootstrapped(lambda rows, predicted: {key: discrimination(rows, predicted.risks)})
+            return self._bootstrapped(
+                lambda rows, predicted: {key: discrimination(rows, predicted.risks)}, centre=value
+            )
         variances = [
             delong_variance(target.label, predicted.risks[:, 0], target.weight, self.patients)
             for predicted in self.repeats
@@ -103,7 +116,9 @@ class Evaluation:
         }
         return {(name, target.horizon_days): value for name, value in named.items()}
 
-    def _bootstrapped(self, measure: Callable[[Target, Predicted], Measured]) -> list[dict[str, Any]]:
+    def _bootstrapped(
+        self, measure: Callable[[Target, Predicted], Measured], centre: float | None = None
+    ) -> list[dict[str, Any]]:
         """Resamples take the repeats in turn, so that their spread is that of a single repeat."""
         keys = list(measure(self.target, self.repeats[0]))
 
@@ -120,7 +135,7 @@ class Evaluation:
 
         usual = BOOTSTRAPS_FOR_VARIANCE if self.is_refitted else BOOTSTRAPS_FOR_PERCENTILES
         deviations = bootstrap(deviation, self.patients, self.validation.bootstraps or usual)
-        return list(self._intervals(keys, np.array(of_repeats), deviations))
+        return list(self._intervals(keys, np.array(of_repeats if centre is None else [[centre]]), deviations))
 
     def _intervals(
         self, keys: list[Any], of_repeats: np.ndarray, deviations: np.ndarray
@@ -158,12 +173,19 @@ class Evaluation:
         }
 
 
-def discrimination(target: Target, risks: np.ndarray) -> float:
+def discrimination(target: Target, risks: np.ndarray, profiles: np.ndarray | None = None) -> float:
     """Harrell's C for time to event, else the AUC; with classes, the mean of each one's against the rest."""
-    if target.is_survival:
-        return c_index(*target.time_and_event(), risks[:, 0])
+
+    def of(one: Target, risk: np.ndarray) -> float:
+        statistic = (
+            partial(c_index, *one.time_and_event())
+            if one.is_survival
+            else partial(auc, one.label, weight=one.weight)
+        )
+        return statistic(risk) if profiles is None else tying_alike(statistic, risk, profiles)
+
     pairs = zip(target.each_class(), risks.T, strict=True)
-    values = [auc(one.label, risk, one.weight) for one, risk in pairs if one.is_learnable]
+    values = [of(one, risk) for one, risk in pairs if one.is_learnable]
     return float(np.mean(values)) if values else np.nan
 
 

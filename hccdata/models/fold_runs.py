@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +17,8 @@ from hccdata.models.plain import Plain
 from hccdata.models.sample import Sample
 from hccdata.models.splits import Split
 from hccdata.parallel.executor import Executor
+from hccdata.parallel.forecast import Forecast
+from hccdata.parallel.progress import announce
 from hccdata.workspace.study import Study
 
 
@@ -64,24 +68,41 @@ class FoldRun:
         horizon = self.sample.target.horizon_days
         return digest_of(horizon, names, split.repeat, split.fold, self.is_stored, self.is_paper_order)
 
+    @property
+    def kind(self) -> tuple[float | None, str]:
+        """What runs that take about as long have in common."""
+        return self.sample.target.horizon_days, self.candidates[0].name
 
-def run_all(runs: list[FoldRun], executor: Executor, checkpoint: Checkpoint) -> list[dict[str, Outcome]]:
-    """For each run, the outcomes by the candidates' names."""
+
+def run_all(
+    runs: list[FoldRun], executor: Executor, checkpoint: Checkpoint, label: str
+) -> Iterator[tuple[FoldRun, dict[str, Outcome]]]:
+    """Each run with its outcomes, by the candidates' names."""
     saved = {run.key: content for run in runs if (content := checkpoint.get(run.key))}
-    missing = [run for run in runs if run.key not in saved]
+    if saved:
+        announce(f"{label}: resuming, with {len(saved):,} of {len(runs):,} folds done.")
+    # The kinds take turns, so that the first few runs tell how long all will take.
+    missing = sorted((run for run in runs if run.key not in saved), key=_turn)
+    forecast = Forecast([run.kind for run in missing], label, "folds")
     for done in executor.map(_run, missing, "Fitting folds") if missing else ():
         if done.error is not None:
             raise HccdataError(done.error)
-        key = missing[done.index].key
-        saved[key] = checkpoint[key] = done.value
-    return [_Outcomes.model_validate_json(saved[run.key]).by_candidate for run in runs]
+        run, (worker, content) = missing[done.index], done.value
+        saved[run.key] = checkpoint[run.key] = content
+        forecast.finished(run.kind, worker)
+    return ((run, _Outcomes.model_validate_json(saved[run.key]).by_candidate) for run in runs)
 
 
-def _run(run: FoldRun) -> bytes:
+def _turn(run: FoldRun) -> tuple[bool, int, int]:
+    return run.is_stored, run.split.repeat, run.split.fold
+
+
+def _run(run: FoldRun) -> tuple[int, bytes]:
+    """The process that did it, and the outcomes."""
     everyone = Fold(run.sample, run.study, run.evaluation_times) if run.is_paper_order else None
     fold = Fold(run.sample[run.split.train], run.study, run.evaluation_times, everyone)
     outcomes = {candidate.name: _outcome(run, fold, candidate) for candidate in run.candidates}
-    return _Outcomes(by_candidate=outcomes).model_dump_json().encode()
+    return os.getpid(), _Outcomes(by_candidate=outcomes).model_dump_json().encode()
 
 
 def _outcome(run: FoldRun, fold: Fold, candidate: Candidate) -> Outcome:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from hccdata.errors import DataError, HccdataError, some_of
+from hccdata.errors import DataError, some_of
 from hccdata.models.sample import Sample
 from hccdata.models.splits import Split
 from hccdata.workspace.durations import describe
@@ -29,9 +29,11 @@ def to_acknowledge(names: Collection[str], label: str) -> str:
     return f"To go on regardless, add `acknowledge: [{listed}]` to {label}."
 
 
-def check_events(sample: Sample, splits: list[Split], study: Study, label: str) -> None:
-    """Each outcome needs a patient for every fold, and some on both sides of a hold-out."""
+def lack_of_events(sample: Sample, splits: list[Split], study: Study, label: str) -> str | None:
+    """What is wrong, if anything. Each outcome needs a patient for every fold, and some on both sides of a hold-out."""
     target, validation = sample.target, study.validation
+    if target.horizon_days and not target.is_followed:
+        return f"No patient was followed for {describe(target.horizon_days)}. Choose shorter horizons."
     counts = _patients_by_outcome(sample, np.arange(len(sample)))
     fewest = min(counts.values())
     if validation.scheme == "k_fold":
@@ -51,10 +53,11 @@ def check_events(sample: Sample, splits: list[Split], study: Study, label: str) 
     if not is_possible or (is_few and FEW_EVENTS not in study.acknowledge):
         when = f" by {describe(target.horizon_days)}" if target.horizon_days else ""
         found = " and ".join(f"{count} {outcome}" for outcome, count in counts.items())
-        raise HccdataError(
+        return (
             f"Patients{when}: {found}, too few for {need}. Add patients, or change the horizon or the validation."
             + f" {to_acknowledge([FEW_EVENTS], label)}" * is_possible
         )
+    return None
 
 
 def _patients_by_outcome(sample: Sample, rows: np.ndarray) -> dict[str, int]:

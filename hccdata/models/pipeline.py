@@ -61,6 +61,8 @@ class Predicted(Plain):
     """A column for the event, or one for each class."""
     is_high_risk: Floats
     """Likewise. With classes, the likeliest."""
+    is_above_typical: Floats
+    """Likewise, at the typical risk in place of the threshold."""
     event_probabilities: Floats
     """A column for each evaluation time."""
 
@@ -82,6 +84,8 @@ class Pipeline(Plain):
     calibrators: list[Calibrator]
     threshold: float | None
     """A risk at or above it is high. There is none with several classes."""
+    typical_risk: float | None = None
+    """The training prevalence, or for time to event the median risk. It is the threshold unless one is set."""
     evaluation_times: list[float]
 
     def risks(self, matrix: np.ndarray) -> np.ndarray:
@@ -93,5 +97,6 @@ class Pipeline(Plain):
         return Predicted(
             risks=risks,
             is_high_risk=likeliest if self.threshold is None else risks >= self.threshold,
+            is_above_typical=likeliest if self.typical_risk is None else risks >= self.typical_risk,
             event_probabilities=self.predictor.event_probabilities(matrix, self.evaluation_times),
         )

@@ -11,9 +11,9 @@ from hccdata.errors import DefinitionError, HccdataError
 from hccdata.models.candidate import Candidate
 from hccdata.models.evaluation import usual_times
 from hccdata.models.fold_runs import FoldRun
-from hccdata.models.guards import check_events
+from hccdata.models.guards import lack_of_events
 from hccdata.models.learners.registry import learners_for
-from hccdata.models.representations import representations_of, sharing_work
+from hccdata.models.representations import Representation, representations_of, sharing_work
 from hccdata.models.sample import (
     GROUPING_COLUMNS,
     Sample,
@@ -29,7 +29,7 @@ from hccdata.models.splits import Split, outer_splits
 from hccdata.models.target import Target
 from hccdata.models.training_set import features_of
 from hccdata.workspace.durations import describe
-from hccdata.workspace.study import Study
+from hccdata.workspace.study import CLINICAL, Study
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Plan:
     @property
     def contestants(self) -> list[Candidate]:
         final = self.study.final_representation
+        if final and all(candidate.representation.name != final for candidate in self.candidates):
+            final = CLINICAL
         return [
             candidate
             for candidate in self.candidates
@@ -59,6 +61,19 @@ class Plan:
     def held_out(self) -> np.ndarray:
         """The rows that the stored models never see."""
         return self.splits[0].test if self.study.validation.is_held_out else np.empty(0, int)
+
+    def profiles(self, representations: list[Representation]) -> np.ndarray | None:
+        """Numbers that rows with the same features share, where pooling folds would rank such rows backwards.
+
+        No model tells two such patients apart. Their risks differ only as each one's fold learnt from the other's
+        outcome, which matters when nothing else differs between folds, or when nearly all patients have doubles.
+        """
+        terms = {term for one in representations for block in one.blocks for term in block.terms}
+        is_treatment = {term.column for term in terms} == {self.study.treatment}
+        if not (is_treatment or self.study.validation.scheme == "leave_one_out"):
+            return None
+        values = self.sample.values[:, [term in terms for term in self.sample.terms]]
+        return np.unique([row.tobytes() for row in np.nan_to_num(values, nan=np.inf)], return_inverse=True)[1]
 
     def runs(self) -> list[FoldRun]:
         """Each candidate's runs come in the order of the splits."""
@@ -80,7 +95,7 @@ class Plan:
 
 
 def plans_of(rows: pl.DataFrame, study: Study, label: str, second: pl.DataFrame | None = None) -> list[Plan]:
-    """One for each horizon."""
+    """One for each horizon, or for each that the follow-up supports."""
     terms = terms_of(features_of(rows))
     horizons: list[float | None] = [*sorted(set(study.horizons))] or [None]
     target = Target.of(rows, horizons[0], study.censoring)
@@ -98,10 +113,16 @@ def plans_of(rows: pl.DataFrame, study: Study, label: str, second: pl.DataFrame 
         raise DefinitionError(f"{label}, {error}") from None
     spaces = [Space.of(learner, study, label) for learner in learners]
     candidates = [Candidate(representation, space) for representation in representations for space in spaces]
-    for one, its_splits in zip(samples, splits, strict=True):
-        check_events(one, its_splits, study, label)
     times = (sorted(set(study.evaluate_at)) or usual_times(target)) if target.is_survival else []
-    return [Plan(one, study, candidates, its, times) for one, its in zip(samples, splits, strict=True)]
+    plans = [Plan(one, study, candidates, its, times) for one, its in zip(samples, splits, strict=True)]
+    return _supported(plans, label)
+
+
+def _supported(plans: list[Plan], label: str) -> list[Plan]:
+    lacks = [lack_of_events(plan.sample, plan.splits, plan.study, label) for plan in plans]
+    if any(lacks) and (all(lacks) or not plans[0].study.skip_unsupported_horizons):
+        raise HccdataError(next(filter(None, lacks)))
+    return [plan for plan, lack in zip(plans, lacks, strict=True) if not lack]
 
 
 def _check_settings(study: Study, target: Target, rows: pl.DataFrame) -> None:
@@ -118,7 +139,7 @@ def _check_settings(study: Study, target: Target, rows: pl.DataFrame) -> None:
     for key in idle:
         if getattr(study, key) != Study.model_fields[key].default:
             raise DefinitionError(f'key {key}: it does not apply, since "{study.outcome}" {kind}. {why}.')
-    for key in ("horizons", "evaluate_at"):
+    for key in ["horizons"] * (not study.skip_unsupported_horizons) + ["evaluate_at"]:
         if beyond := [days for days in getattr(study, key) if not target.at(days).is_followed]:
             raise DefinitionError(
                 f"key {key}: no patient was followed for {describe(min(beyond))}. The longest follow-up is "

@@ -8,7 +8,11 @@ from hccdata.models.pipeline import Predicted
 
 def risk_rows(keys: pl.DataFrame, predicted: Predicted, classes: tuple[str, ...]) -> pl.DataFrame:
     """`keys` has a row for each predicted row."""
-    columns = {"risk": predicted.risks, "is_high_risk": predicted.is_high_risk > 0}
+    columns = {
+        "risk": predicted.risks,
+        "is_high_risk": predicted.is_high_risk > 0,
+        "is_above_typical": predicted.is_above_typical > 0,
+    }
     return _long(keys, pl.Series("class", classes or [None], pl.String), columns)
 
 

@@ -29,8 +29,14 @@ class Representation:
 
 
 def representations_of(terms: list[Term], study: Study) -> list[Representation]:
-    """The study's own, or all its features; and the clinical variables alone, to compare with."""
+    """The study's own, or all its features; and the clinical variables and the treatment alone, to compare with."""
     sets = [feature_set_of(term.column, study) for term in terms]
+    treatment = {index for index, term in enumerate(terms) if term.column == study.treatment}
+    if study.treatment and not treatment and not study.skip_empty_representations:
+        raise DefinitionError(
+            f'key treatment: "{study.treatment}" is not among the features. Name a clinical variable that is '
+            "known at the time of the prediction."
+        )
 
     def matching(pattern: str, name: str) -> set[int]:
         matches = re.compile(translate(pattern)).match
@@ -45,7 +51,7 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
                 f'key representations.{name}: "{pattern}" matches no column. Name a feature set, or write '
                 f"a pattern over these: {some_of(prefixes, 20)}."
             )
-        return found
+        return found if pattern == study.treatment else found - treatment
 
     def blocks(columns: set[int]) -> tuple[Block, ...]:
         ordered = sorted(columns, key=lambda index: (sets[index], index))
@@ -60,11 +66,15 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
         for name, patterns in sorted(defined.items())
     ]
     found = [one for one in found if one.blocks or not study.skip_empty_representations]
-    if not any(study.final_representation in (None, one.name) for one in found):
+    if not any(one.blocks and study.final_representation in (None, one.name) for one in found):
         raise DefinitionError("key representations: no column is left for the model. Check the patterns.")
-    clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL})
-    if clinical and not any(one.blocks == clinical or one.name == CLINICAL for one in found):
-        found.append(Representation(CLINICAL, clinical, is_comparator=True))
+    clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL} - treatment)
+    if study.skip_empty_representations and Representation(CLINICAL, clinical) in found:
+        # Where nothing else is left of a combination, it would only repeat the clinical model under a wrong name.
+        found = [one for one in found if one.blocks != clinical or one.name == CLINICAL]
+    for name, alone in ((CLINICAL, clinical), (study.treatment, blocks(treatment))):
+        if name and alone and not any(one.blocks == alone or one.name == name for one in found):
+            found.append(Representation(name, alone, is_comparator=True))
     return found
 
 

@@ -74,13 +74,15 @@ def _leave_one_out(sample: Sample, random: np.random.Generator) -> list[Split]:
     """One patient of each other outcome sits out as well, so that every fold trains on the same mix.
 
     Otherwise leaving out an event lowers the fold's prevalence and so its risks, and the pooled AUC is biased down.
+    They are drawn by their weights for censoring, as the AUC counts the patients who are tested.
     """
     strata = patient_strata(sample)
-    members = {stratum: np.flatnonzero(strata == stratum) for stratum in np.unique(strata)}
+    weights = np.bincount(sample.patients, sample.target.weight).clip(1e-9)
+    chances = {stratum: weights * (strata == stratum) for stratum in np.unique(strata)}
     splits = []
     for patient, own in enumerate(strata):
-        resting = [patient, *(random.choice(others) for key, others in members.items() if key != own)]
-        train = np.flatnonzero(~np.isin(sample.patients, resting))
+        resting = [random.choice(len(one), p=one / one.sum()) for key, one in chances.items() if key != own]
+        train = np.flatnonzero(~np.isin(sample.patients, [patient, *resting]))
         splits.append(Split(train, np.flatnonzero(sample.patients == patient), fold=patient))
     return splits
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from operator import call
 from typing import Any
 
@@ -13,13 +14,16 @@ import numpy as np
 import polars as pl
 
 from hccdata.models.candidate import Candidate
-from hccdata.models.evaluation import Evaluation
+from hccdata.models.evaluation import PAPER_LABELS, Evaluation
 from hccdata.models.explanation import selections
-from hccdata.models.fold_runs import Checkpoint, Outcome, run_all
+from hccdata.models.fold_runs import Checkpoint, FoldRun, Outcome, run_all
 from hccdata.models.pipeline import Pipeline, Predicted
 from hccdata.models.plan import Plan, plans_of
 from hccdata.models.prediction_tables import probability_rows, risk_rows
+from hccdata.models.subgroups import subgroups_of
 from hccdata.parallel.executor import Executor, map_all
+from hccdata.parallel.progress import announce
+from hccdata.workspace.durations import describe
 from hccdata.workspace.study import Study
 
 
@@ -49,10 +53,19 @@ def train(
 ) -> list[Trained]:
     """`subgroups` are masks over `rows`; `label` is how errors name the study's file."""
     checkpoint = {} if checkpoint is None else checkpoint
+    plans, subgroups = plans_of(rows, study, label, second_reading), dict(subgroups or {})
+    if skipped := sorted(set(study.horizons) - {plan.sample.target.horizon_days for plan in plans}):
+        announce(
+            f"{label}: follow-up is too short, or events too few, for {', '.join(map(describe, skipped))}."
+        )
+    if study.treatment in rows.columns:
+        subgroups |= subgroups_of(rows, rows.select(study.treatment))
+    runs = [plan.runs() for plan in plans]
+    finished = run_all([run for of_plan in runs for run in of_plan], executor, checkpoint, label)
     validated = [
         one
-        for plan in plans_of(rows, study, label, second_reading)
-        for one in _Results(plan, rows, subgroups or {}, executor, checkpoint).models()
+        for plan, of_plan in zip(plans, runs, strict=True)
+        for one in _Results(plan, rows, subgroups, islice(finished, len(of_plan))).models()
     ]
     metrics = map_all(executor, call, [partial(_metrics, one) for _, one in validated], "Measuring")
     return [replace(model, metrics=measured) for (model, _), measured in zip(validated, metrics, strict=True)]
@@ -66,15 +79,13 @@ class _Results:
         plan: Plan,
         rows: pl.DataFrame,
         subgroups: Mapping[str, np.ndarray],
-        executor: Executor,
-        checkpoint: Checkpoint,
+        finished: Iterable[tuple[FoldRun, dict[str, Outcome]]],
     ) -> None:
         self._plan, self._rows, self._subgroups = plan, rows, subgroups
         self._stored: dict[str, Any] = {}
         self._honest: dict[str, list[Outcome]] = defaultdict(list)
         self._in_paper_order: dict[str, list[Outcome]] = defaultdict(list)
-        runs = plan.runs()
-        for run, outcomes in zip(runs, run_all(runs, executor, checkpoint), strict=True):
+        for run, outcomes in finished:
             for name, outcome in outcomes.items():
                 if outcome.stored:
                     self._stored[name] = outcome.stored
@@ -91,7 +102,7 @@ class _Results:
         outcomes = self._honest[candidate.name]
         if self._plan.study.validation.is_held_out:
             return outcomes[0].inner_score or 0.0
-        return self._evaluation(outcomes).discrimination()
+        return self._evaluation(outcomes, [candidate]).discrimination()
 
     def _model(self, candidate: Candidate, is_chosen: bool) -> tuple[Trained, dict[str, Evaluation]]:
         plan, stored, own = self._plan, self._stored[candidate.name], self._honest[candidate.name]
@@ -99,11 +110,20 @@ class _Results:
             is_chosen and len(plan.contestants) > 1 and not plan.study.validation.is_held_out
         )
         reported = self._winners_of_folds() if was_picked_by_result else own
-        evaluations = {plan.estimate: self._evaluation(reported)}
+        evaluations = {
+            plan.estimate: self._evaluation(
+                reported, plan.contestants if was_picked_by_result else [candidate]
+            )
+        }
+        if plan.study.paper_labels and not plan.sample.target.drops_censored:
+            honest = evaluations[plan.estimate]
+            evaluations[PAPER_LABELS] = replace(
+                honest, target=replace(honest.target, drops_censored=True), subgroups={}
+            )
         if was_picked_by_result:
-            evaluations["as_candidate"] = self._evaluation(own)
+            evaluations["as_candidate"] = self._evaluation(own, [candidate])
         if plan.study.paper_order:
-            evaluations["paper_order"] = self._evaluation(self._in_paper_order[candidate.name])
+            evaluations["paper_order"] = self._evaluation(self._in_paper_order[candidate.name], [candidate])
         keys, predicted = self._keys(), _predicted(reported)
         model = Trained(
             candidate,
@@ -134,11 +154,11 @@ class _Results:
     def _tested(self) -> np.ndarray:
         return np.concatenate([split.test for split in self._plan.splits])
 
-    def _evaluation(self, outcomes: list[Outcome]) -> Evaluation:
+    def _evaluation(self, outcomes: list[Outcome], candidates: list[Candidate]) -> Evaluation:
         plan, predicted = self._plan, _predicted(outcomes)
         # Every repeat tests the same rows, in its own order.
         tested = self._tested().reshape(plan.splits[-1].repeat + 1, -1)
-        rows = np.sort(tested[0])
+        rows, profiles = np.sort(tested[0]), plan.profiles([one.representation for one in candidates])
         return Evaluation(
             plan.sample.target[rows],
             plan.sample.patients[rows],
@@ -147,6 +167,7 @@ class _Results:
             plan.study.validation,
             is_refitted=not plan.study.validation.is_held_out,
             subgroups={name: members[rows] for name, members in self._subgroups.items()},
+            profiles=None if profiles is None else profiles[rows],
         )
 
 
@@ -159,5 +180,5 @@ def _metrics(evaluations: dict[str, Evaluation]) -> list[dict[str, Any]]:
     return [
         row | {"estimate": estimate}
         for position, (estimate, evaluation) in enumerate(evaluations.items())
-        for row in (evaluation.headline() if position else evaluation.metrics())
+        for row in (evaluation.headline() if position and estimate != PAPER_LABELS else evaluation.metrics())
     ]

@@ -1,5 +1,6 @@
 """Progress with the time left: a bar on a terminal, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -8,6 +9,10 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 LOG_EVERY_SECONDS = 15.0
+
+
+def announce(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def tracked(

@@ -14,7 +14,8 @@ def auc(event: np.ndarray, risk: np.ndarray, weight: np.ndarray | None = None) -
 
     With `censoring_weights` and the event by a horizon, this is the time-dependent AUC.
     """
-    return _influence(event, risk, weight)[0]
+    _, cases, controls = _shares(event, risk, weight)
+    return float(cases @ _below(controls))
 
 
 def delong_variance(
@@ -39,21 +40,39 @@ def delong_test(
     return first - second, variance, float(2 * special.ndtr(-abs(first - second) / np.sqrt(variance)))
 
 
+def _shares(event: np.ndarray, risk: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Each row's rank, and the share of the cases and of the controls at each rank: NaN if there are none."""
+    weight = np.ones(len(risk)) if weight is None else weight
+    _, rank = np.unique(risk, return_inverse=True)
+    sides = (np.bincount(rank, weight * side, minlength=1) for side in (event, ~event))
+    return rank, *(counts / (counts.sum() or np.nan) for counts in sides)
+
+
+def _below(shares: np.ndarray) -> np.ndarray:
+    return np.cumsum(shares) - shares / 2
+
+
 def _influence(event: np.ndarray, risk: np.ndarray, weight: np.ndarray | None) -> tuple[float, np.ndarray]:
     """The AUC, and each row's share of its error, from DeLong's placement values."""
     weight = np.ones(len(risk)) if weight is None else weight
-    _, rank = np.unique(risk, return_inverse=True)
-    cases, controls = np.bincount(rank, weight * event), np.bincount(rank, weight * ~event)
-    if not (cases.sum() and controls.sum()):
+    rank, cases, controls = _shares(event, risk, weight)
+    if np.isnan(value := float(cases @ _below(controls))):
         return np.nan, np.full(len(risk), np.nan)
-    controls_below = (np.cumsum(controls) - controls / 2) / controls.sum()
-    cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
-    value = float(cases @ controls_below / cases.sum())
-    influence = weight * (np.where(event, controls_below[rank], cases_above[rank]) - value)
-    for side, total in ((event, cases.sum()), (~event, controls.sum())):
+    influence = weight * (np.where(event, _below(controls)[rank], 1 - _below(cases)[rank]) - value)
+    for side in (event, ~event):
         count = int(np.count_nonzero(weight[side]))
-        influence[side] *= np.sqrt(count / max(count - 1, 1)) / total
+        influence[side] *= np.sqrt(count / max(count - 1, 1)) / weight[side].sum()
     return value, influence
+
+
+def tying_alike(statistic: Callable[[np.ndarray], float], risk: np.ndarray, profile: np.ndarray) -> float:
+    """An AUC or C-index of `risk` in which pairs of rows with the same `profile`, a whole number, count half.
+
+    Ranked by profile first, and by risk forwards and then backwards, only those pairs change their order.
+    """
+    rank = np.unique(risk, return_inverse=True)[1]
+    forwards, backwards = (statistic(profile * len(risk) + sign * rank) for sign in (1, -1))
+    return statistic(risk) - (forwards - backwards) / 2
 
 
 def _variance(influence: np.ndarray, patient: np.ndarray | None) -> float:

@@ -6,7 +6,8 @@ ESTIMATE = {
     "estimate": (
         TEXT,
         "cross_validation, holdout or external. Two are optimistic: paper_order, and as_candidate, "
-        "the winner's figure before allowing for its having been chosen",
+        "the winner's figure before allowing for its having been chosen. paper_labels measures the same "
+        "predictions with early-censored patients dropped, not weighted for",
     )
 }
 REPEAT = {"repeat": (INTEGER, "The repeat of cross-validation, from 0")}
@@ -43,6 +44,10 @@ PREDICTIONS = Table(
         "is_high_risk": (
             BOOLEAN,
             "Whether the risk reaches the threshold that was set on the training patients",
+        ),
+        "is_above_typical": (
+            BOOLEAN,
+            "Whether the risk reaches the training patients' prevalence, or for time to event their median risk",
         ),
         "out_of_fold": (BOOLEAN, "Whether it comes from validation, rather than from scoring"),
         **REPEAT,
