@@ -14,8 +14,7 @@ GLASS_DENSITY = 0.15
 DARKEST_GLASS = 215
 # Ruifrok and Johnston's colours stand in where a sample does not show two stains.
 USUAL_COLOURS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
-NARROWEST_ANGLE = np.radians(3)
-WEAKEST_STAIN = 0.1
+FAINTEST_STAIN = 0.2
 
 Triple = tuple[float, float, float]
 
@@ -37,12 +36,10 @@ class Stains(NamedTuple):
         # Black is ink, a fold or the void around a scan, and has no colour to tell.
         density = _density(pixels[pixels.min(axis=1) > 2], white)
         stained = density[density.mean(axis=1) > GLASS_DENSITY]
-        if len(stained) < FEWEST_STAINED_PIXELS:
-            stains = USUAL_COLOURS
-        else:
-            colours = _colours(stained)
-            strengths = np.percentile(stained @ np.linalg.pinv(colours), 99, axis=0)
-            stains = colours * np.maximum(strengths, WEAKEST_STAIN)[:, None]
+        stains = USUAL_COLOURS
+        if len(stained) >= FEWEST_STAINED_PIXELS:
+            own = _at_strength(_colours(stained), stained)
+            stains = own if _are_distinct(own) else _at_strength(USUAL_COLOURS, stained)
         return cls(*map(tuple, np.vstack([white, stains]).tolist()))
 
     def amount(self, rgb: np.ndarray, haematoxylin: float = 0, eosin: float = 0) -> np.ndarray:
@@ -71,11 +68,19 @@ def _colours(density: np.ndarray) -> np.ndarray:
     plane *= np.sign(plane[:, 0].sum())
     along, across = (density @ plane).T
     angles = np.percentile(np.arctan2(across, along), (1, 99))
-    if np.ptp(angles) < NARROWEST_ANGLE:
-        return USUAL_COLOURS
     edges = np.column_stack([np.cos(angles), np.sin(angles)]) @ plane.T
     # Eosin lets red through.
     return edges[np.argsort(-edges[:, 0])]
+
+
+def _at_strength(colours: np.ndarray, density: np.ndarray) -> np.ndarray:
+    strengths = np.percentile(density @ np.linalg.pinv(colours), 99, axis=0)
+    return colours * np.maximum(strengths, FAINTEST_STAIN)[:, None]
+
+
+def _are_distinct(stains: np.ndarray) -> bool:
+    """Whether haematoxylin has a colour that eosin lacks. In a wedge of mere noise, noise would look like nuclei."""
+    return bool(np.linalg.norm(np.cross(*stains)) > FAINTEST_STAIN * np.linalg.norm(stains[1]))
 
 
 @kernel
