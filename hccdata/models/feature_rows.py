@@ -14,7 +14,7 @@ from hccdata.workspace.study import CLINICAL
 from hccdata.workspace.study_rows import StudyRows
 
 # Rows that differ in these go side by side, as further columns.
-_SPREAD_KEYS = ("phase", "region")
+_SPREAD_KEYS = ("phase", "region", "tissue")
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?$"
 _VOLUME = re.compile(r"(.*_)?shape_(Mesh|Voxel)?Volume")
 
@@ -30,6 +30,8 @@ class FeatureTable:
     """Of features that `rows` sums up per patient, each lesion's own values."""
     withheld: frozenset[str] = frozenset()
     """Features that would give the outcome away."""
+    parts: pl.DataFrame | None = None
+    """Of the ROIs or nuclei that `rows` sums up, those that the study's `parts` learn from."""
 
     @cached_property
     def keys(self) -> list[str]:
@@ -150,11 +152,11 @@ def _unpacked(feature: pl.Series) -> list[pl.Series]:
     """An embedding becomes a column for each of its numbers."""
     if not isinstance(feature.dtype, pl.Array):
         return [feature]
-    return (
-        feature.arr.to_struct([f"{feature.name}_{place}" for place in range(feature.dtype.size)])
-        .struct.unnest()
-        .get_columns()
-    )
+    return feature.arr.to_struct(element_names(feature.name, feature.dtype)).struct.unnest().get_columns()
+
+
+def element_names(name: str, embedding: pl.Array) -> list[str]:
+    return [f"{name}_{place}" for place in range(embedding.size)]
 
 
 def _mean(values: pl.DataFrame, weights: pl.Series | None) -> pl.DataFrame:

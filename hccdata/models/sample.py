@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,30 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Parts:
+    """The ROIs or nuclei behind a sample's rows."""
+
+    terms: list[Term]
+    matrices: np.ndarray
+    """For each row a matrix in single precision, which may be empty. Slices share them."""
+
+    def __getitem__(self, rows: np.ndarray) -> Parts:
+        return Parts(self.terms, self.matrices[rows])
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.array([len(matrix) for matrix in self.matrices], int)
+
+    def stacked(self, terms: Sequence[Term]) -> tuple[np.ndarray, np.ndarray]:
+        """These columns of all the parts, and the row that each belongs to. A row with none gets one of gaps."""
+        positions = {term: position for position, term in enumerate(self.terms)}
+        columns, gaps = [positions[term] for term in terms], np.full((1, len(terms)), np.nan, np.float32)
+        values = np.concatenate([matrix[:, columns] if len(matrix) else gaps for matrix in self.matrices])
+        values[np.isinf(values)] = np.nan
+        return values, np.repeat(np.arange(len(self.matrices)), self.counts.clip(1))
+
+
+@dataclass(frozen=True)
 class Sample:
     values: np.ndarray
     """A column per term, with NaN for gaps. Nothing has been learnt from it yet."""
@@ -38,6 +62,7 @@ class Sample:
     """Each row's site or scanner, where ComBat is on."""
     readings: np.ndarray | None = None
     """Rows x 2 x terms: each value beside its second reading, where a study measures their agreement."""
+    parts: dict[str, Parts] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.patients)
@@ -50,6 +75,7 @@ class Sample:
             np.unique(self.patients[rows], return_inverse=True)[1],
             None if self.batches is None else self.batches[rows],
             None if self.readings is None else self.readings[rows],
+            {name: parts[rows] for name, parts in self.parts.items()},
         )
 
     def with_columns(self, columns: np.ndarray) -> Sample:

@@ -8,6 +8,7 @@ from hccdata.errors import DefinitionError
 from hccdata.models.feature_rows import FeatureTable, chosen_rows, side_by_side
 from hccdata.models.inclusion import LESION_SIZES, broken_rules
 from hccdata.models.outcome_groups import outside_groups, with_groups
+from hccdata.models.part_rows import rows_of
 from hccdata.workspace.study_rows import StudyRows
 
 # The columns of a training set that are not features.
@@ -142,7 +143,12 @@ def _lacks(
 ) -> dict[str, pl.Series]:
     has_any, has_usable = (_is_among(rows, one, study) for one in (table.rows, chosen))
     wanted = " by the study's reader" if study.reader else ""
-    return {
+    parts = {
+        f"no {name}": has_any & ~_is_among(rows, rows_of(part, table.parts), study)
+        for name, part in study.parts.items()
+        if table.parts is not None and part.features == table.name and not part.optional
+    }
+    return parts | {
         f'no "{table.name}" features': ~has_any,
         f'no "{table.name}" scan{wanted} in the window before treatment': has_any & ~has_usable,
     }

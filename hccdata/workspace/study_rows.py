@@ -1,13 +1,15 @@
 """The part of a study's file that decides the rows and columns of its training set."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from hccdata.columns import Timing
+from hccdata.errors import suggestion
 from hccdata.workspace.dates import Window
 from hccdata.workspace.outcome_groups import Groups
+from hccdata.workspace.parts import Part
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 
@@ -31,3 +33,22 @@ class StudyRows(Section):
     scan_window: Window = 365.25
     missing_phases: Literal["gaps", "exclude"] = "gaps"
     cutoffs: dict[Text, Annotated[Text, AfterValidator(_cutoff)]] = {}
+    parts: dict[Text, Part] = {}
+    parts_per_patient: int = Field(default=2000, ge=1, le=10**9)
+    """In each tissue. It bounds memory, and adds under one point of error to a percentage."""
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        for name, part in self.parts.items():
+            if part.features not in self.features:
+                advice = suggestion(part.features, self.features)
+                raise ValueError(
+                    f'the part "{name}" reads "{part.features}", which is not in features. {advice}'
+                )
+            if len(set(part.classes)) == 1:
+                raise ValueError(
+                    f'the part "{name}" has one class, and nothing to tell it from. Add another.'
+                )
+            if self.unit == "lesion":
+                raise ValueError('parts are pooled per patient. Remove them, or "unit: lesion".')
+        return self
