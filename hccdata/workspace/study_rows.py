@@ -9,7 +9,7 @@ from hccdata.columns import Timing
 from hccdata.errors import suggestion
 from hccdata.workspace.dates import Window
 from hccdata.workspace.outcome_groups import Groups
-from hccdata.workspace.parts import Part
+from hccdata.workspace.parts import Decision, Part
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 
@@ -36,6 +36,7 @@ class StudyRows(Section):
     parts: dict[Text, Part] = {}
     parts_per_patient: int = Field(default=2000, ge=1, le=10**9)
     """In each tissue. It bounds memory, and adds under one point of error to a percentage."""
+    decisions: dict[Text, Decision] = {}
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
@@ -51,4 +52,8 @@ class StudyRows(Section):
                 )
             if self.unit == "lesion":
                 raise ValueError('parts are pooled per patient. Remove them, or "unit: lesion".')
+        for name in sorted({part for one in self.decisions.values() for part in one.parts} - set(self.parts)):
+            raise ValueError(
+                f'a decision reads "{name}", which is not in parts. {suggestion(name, self.parts)}'
+            )
         return self
