@@ -27,11 +27,13 @@ class MaskSource:
 
     def read(self, image: Grid, is_numbered_backwards: bool = False) -> Mask:
         """On its own grid, where its format has one."""
-        from hccdata.ingest.masks import imagej, slicer
+        from hccdata.ingest.masks import imagej, markups, slicer
 
         with about(self.path):
             if rois := [file for file in self.files if file.suffix.lower() in imagej.ENDINGS]:
                 return imagej.read_rois(rois, image, self.slice_number, is_numbered_backwards)
+            if self.path.suffix.lower() == ".json":
+                return markups.read_box(self.path, image, self.label)
             if not is_volume_file(self.path):
                 return self._from_dicom(image)
             if self.path.suffix.lower() == ".nrrd" and (segments := slicer.slicer_segments(self.path)):
@@ -71,6 +73,7 @@ class MaskSource:
             raise DataError("it holds several segmentations or series. Name the file or folder of one.")
         if not found.volumes:
             raise DataError(
-                "it is no label map, .seg.nrrd, DICOM SEG, RTSTRUCT or ImageJ ROI" + found.why_no_volume()
+                "it is no label map, .seg.nrrd, DICOM SEG, RTSTRUCT, Slicer box or ImageJ ROI"
+                + found.why_no_volume()
             )
         return self._from_labels(found.volumes[0].source.read())
