@@ -1,11 +1,7 @@
 """`hccdata run`, store included, against pyradiomics' batch command with preCrop: from .nii.gz files, on all cores."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import joblib
@@ -16,7 +12,7 @@ from isal import igzip
 
 import hccdata
 from benchmarks import workloads
-from benchmarks.timing import report
+from benchmarks.timing import report, wall_seconds
 from hccdata.features.radiomics import extract
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -39,14 +35,6 @@ def write_cohort(root: Path, patients: int) -> None:
     (root / "cohorts" / "main.yaml").write_text("images: [batch.csv]\n")
     (root / "features" / "tumor.yaml").write_text("extractor: radiomics\nparams: params.json\n")
     extract(workload.image, workload.masks[0], workload.params)  # Kernels compile once per installation.
-
-
-def wall_seconds(root: Path, program: str, *arguments: str) -> float:
-    started = time.perf_counter()
-    command = [str(Path(sys.executable).with_name(program)), *arguments]
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"], "1")
-    subprocess.run(command, cwd=root, env=os.environ | one_thread, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
 
 
 def main(patients: int = 200) -> None:

@@ -4,6 +4,9 @@ from typing import Literal, NamedTuple
 
 Timing = Literal["before_treatment", "after_treatment"]
 
+EMBEDDING = "embedding"
+"""The column of a feature set whose rows are vectors."""
+
 
 class Column(NamedTuple):
     name: str

@@ -121,3 +121,15 @@ class Project:
 
     def one(self, query, *parameters):
         return self.sql(query, *parameters).item()
+
+
+def pretrained(backbone):
+    """The folder of a backbone's files. The test is skipped where they cannot be downloaded."""
+    from hccdata.errors import HccdataError
+    from hccdata.features.cnn import weights
+
+    try:
+        weights.downloaded(backbone) or weights.download(backbone)
+    except HccdataError as error:
+        pytest.skip(str(error))
+    return weights.downloaded(backbone)[0].parent

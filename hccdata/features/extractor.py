@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 ENTRY_POINT_GROUP = "hccdata.extractors"
 _BUILT_IN = {
+    "cnn": "hccdata.features.cnn.extractor:Cnn",
     "radiomics": "hccdata.features.radiomics.extractor:Radiomics",
 }
 

@@ -21,7 +21,8 @@ class Batching:
 
     def map(self, executor: Executor, works: Sequence[Work], label: str) -> Iterator[Done]:
         """Yields each work as its batch ends. The items of a batch that fails as a whole are tried alone."""
-        batches, alone = list(self._batches(len(works), executor.workers)), []
+        batches = list(self._batches(len(works), executor.workers))
+        alone: list[int] = []
         handed = [[works[index] for index in batch] for batch in batches]
         for done in executor.map(partial(_run_batch, self.finish), handed, label):
             batch = batches[done.index]

@@ -210,7 +210,8 @@ def _items(
     """The work for each fingerprint, and the failures of those with a scan that is no longer the one ingested."""
     files = {key: [file for scan in one.scans for file in scan["files"]] for key, one in subjects.items()}
     present = context.store.sources.of(file for own in files.values() for file in own)
-    items, stale = {}, {}
+    items: dict[str, Item] = {}
+    stale: dict[str, dict[str, str | None]] = {}
     for key, subject in subjects.items():
         if changed := [scan for scan in subject.scans if not is_unchanged(scan, present)]:
             source = context.workspace.portable(source_of(context, changed[0]).path)
@@ -219,7 +220,7 @@ def _items(
         scans = [(source_of(context, scan).read, _outline(context, scan)) for scan in subject.scans]
         read = {file: str(present[file]) for file in files[key]} | dict(recipe.weights)
         items[key] = Item(partial(recipe.extract, scans), read)
-    return items, dict(stale)
+    return items, stale
 
 
 def _outline(context: Context, row: Row) -> Outline:

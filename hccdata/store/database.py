@@ -10,7 +10,8 @@ from string import Template
 
 from sqlmodel import col, select
 
-from hccdata.store.schema import Attempt, Model, Snapshot, ValueFile
+from hccdata.columns import EMBEDDING
+from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, ValueFile
 from hccdata.store.store import Store
 from hccdata.store.tables.table import TABLES, Table
 
@@ -32,6 +33,7 @@ def statements(store: Store) -> list[str]:
         snapshots = session.exec(select(Snapshot).order_by(col(Snapshot.created_at))).all()
         models = session.exec(select(Model).order_by(col(Model.created_at))).all()
         stopped = session.exec(select(Attempt).where(col(Attempt.error).is_not(None))).all()
+        embedded = set(session.exec(select(FeatureVersion.id).filter_by(extractor="cnn")))
         value_files = session.exec(
             select(ValueFile).filter_by(superseded_at=None).where(ValueFile.role != "part")
         )
@@ -39,16 +41,17 @@ def statements(store: Store) -> list[str]:
         for file in value_files:
             values[file.feature_version].append(store.folder / file.path)
     stored = {name: _stored_table(store, table, snapshots) for name, table in TABLES.items()}
-    written = sorted((files("hccdata_sql") / "views").iterdir(), key=lambda script: script.name)
-    scripts = {script.name.removesuffix(".sql"): script.read_text("utf-8") for script in written}
+    scripts = _scripts("views")
+    named = stored | {"embeddings": _embeddings(one for one in snapshots if one.feature_version in embedded)}
     return [
         "create schema catalog; create schema features; create schema feature_history",
         _copy("catalog.snapshot", _SNAPSHOT_COLUMNS, snapshots),
         _copy("catalog.model", _MODEL_COLUMNS, models),
         _copy("catalog.stopped_step", _ATTEMPT_COLUMNS, stopped),
         *(f"create view {name} as {query}" for name, query in stored.items() if name not in scripts),
-        *(Template(script).substitute(stored) for script in scripts.values()),
         *_feature_views(store, snapshots, values),
+        *(Template(script).substitute(named) for script in scripts.values()),
+        *_scripts("macros").values(),
     ]
 
 
@@ -66,6 +69,20 @@ def literal(value: object) -> str:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def _scripts(folder: str) -> dict[str, str]:
+    written = sorted((files("hccdata_sql") / folder).iterdir(), key=lambda script: script.name)
+    return {script.name.removesuffix(".sql"): script.read_text("utf-8") for script in written}
+
+
+def _embeddings(snapshots: Iterable[Snapshot]) -> str:
+    """The rows of these snapshots' feature sets, with every key that a scan's or a slide's may lack."""
+    keys = ("feature_set", "cohort", "patient_id", "feature_version", "phase", "region", "tissue")
+    names = sorted({one.name.lower() for one in snapshots if one.replaced_at is None})
+    selects = [f"select {literal(name)} as feature_set, * from features.{identifier(name)}" for name in names]
+    declared = _nothing(dict.fromkeys(keys, "VARCHAR") | {EMBEDDING: "FLOAT[]"})
+    return f"({' union all by name '.join([declared, *selects])})"
 
 
 def _copy(name: str, columns: Mapping[str, str], rows: Sequence[object]) -> str:

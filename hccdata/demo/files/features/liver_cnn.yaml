@@ -1,0 +1,2 @@
+# Overrides the feature set of the preset mri-cnn with a small network and few, small pictures.
+params: {backbone: timm/resnet18.a1_in1k, slices: 8, size: 128}
