@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
-from scipy import special
 
+from hccdata.models.evaluation import PAPER_LABELS
 from hccdata.models.guards import FEWEST_TESTED_EVENTS
 from hccdata.models.scoring import FEWEST_MEASURED
-from hccdata.report.blocks import Figure, Section, Table, counted, interval, p_statement
+from hccdata.report.blocks import Figure, Section, Table, counted, interval, listed, p_statement
+from hccdata.report.differences import paired
 from hccdata.report.results import ESTIMATES, ModelFacts, Results
 from hccdata.report.style import BLUE, GREY, canvas
-from hccdata.stats.discrimination import bootstrap, c_index, delong_test
 from hccdata.workspace.durations import describe
 
 METRIC_NAMES = {
@@ -23,7 +22,6 @@ _OPTIMISTIC = {
     "paper_order": "In the paper's order (optimistic)",
     "as_candidate": "Before allowing for its choice (optimistic)",
 }
-DIFFERENCE_RESAMPLES = 500
 
 
 def metric_name(metric: str) -> str:
@@ -52,6 +50,12 @@ def summary(results: Results) -> Section:
                 + ("the event" if model.is_survival else "each of two outcomes")
                 + (", and follow-up that reaches the horizon." if model.horizon_days else ".")
             )
+    skipped = sorted(set(results.study.horizons) - {model.horizon_days for model in results.models})
+    if skipped and results.is_training_cohort:
+        paragraphs.append(
+            f"There is no model at {listed([describe(days) for days in skipped])}: too few patients had the event by "
+            "then, or were followed that long without it."
+        )
     if seen := len(results.seen_in_training):
         paragraphs.append(
             f"Training included {counted(seen, 'patient')} of this cohort, who enter no measure of performance."
@@ -105,44 +109,13 @@ def subgroups(results: Results) -> Section:
 
 
 def _against_clinical(results: Results, model: ModelFacts) -> str:
-    """The paired difference, averaged over repeats. Refitting doubles a cross-validated variance."""
     if not (comparator := results.comparator(model)) or not (theirs := results.discrimination(comparator)):
         return ""
     said = f" The clinical-only model has {with_interval(theirs)}."
-    ours, other = (results.unseen(results.predictions, one) for one in (model, comparator))
-    if ours["of_class"].count() or ours.height != other.height:
+    difference = paired(results, model, comparator, results.study.censoring)
+    if not difference.error > 0:
         return said
-    repeats = zip(ours.partition_by("repeat"), other.partition_by("repeat"), strict=True)
-    difference, variance = np.mean(
-        [_paired(results, model, first, second["risk"].to_numpy()) for first, second in repeats], axis=0
-    )
-    error = np.sqrt(variance * (2 if theirs["estimate"] == "cross_validation" else 1))
-    if not error > 0:
-        return said
-    limits = interval(difference, difference - 1.96 * error, difference + 1.96 * error, 3)
-    return f"{said} The paired difference is {limits}, {p_statement(2 * special.ndtr(-abs(difference) / error))}."
-
-
-def _paired(
-    results: Results, model: ModelFacts, rows: pl.DataFrame, other: np.ndarray
-) -> tuple[float, float]:
-    target, risk, patient = (
-        results.target(rows, model.horizon_days),
-        rows["risk"].to_numpy(),
-        rows["patient_id"].rank("dense").to_numpy(),
-    )
-    if not target.is_survival:
-        return delong_test(target.label, risk, other, target.weight, patient)[:2]
-    time, event = target.time_and_event()
-
-    def difference(drawn: np.ndarray) -> float:
-        return c_index(time[drawn], event[drawn], risk[drawn]) - c_index(
-            time[drawn], event[drawn], other[drawn]
-        )
-
-    return difference(np.arange(len(risk))), float(
-        np.nanvar(bootstrap(difference, patient, DIFFERENCE_RESAMPLES))
-    )
+    return f"{said} The paired difference is {difference}, {p_statement(difference.p)}."
 
 
 def _all_metrics(results: Results, model: ModelFacts) -> Table:
@@ -150,14 +123,7 @@ def _all_metrics(results: Results, model: ModelFacts) -> Table:
     columns = {"Model": results.overall(model)}
     if comparator := results.comparator(model):
         columns["Clinical only"] = results.overall(comparator)
-    other_rule = own.filter(
-        pl.col("estimate").is_in(list(ESTIMATES)), pl.col("censoring") != results.study.censoring
-    )
-    columns[
-        "Early-censored patients dropped (the papers' rule)"
-        if results.study.censoring == "weighted"
-        else "Weighted for censoring"
-    ] = other_rule
+    columns["Early-censored patients dropped (the papers' rule)"] = own.filter(estimate=PAPER_LABELS)
     columns |= {
         title: own.filter(estimate=estimate).unique(["metric", "time_days"], keep="first")
         for estimate, title in _OPTIMISTIC.items()
