@@ -97,7 +97,7 @@ class Evaluation:
             return {
                 ("accuracy", None): (truth * predicted.is_high_risk).sum(axis=1).mean(),
                 ("brier", None): ((truth - predicted.risks) ** 2).sum(axis=1).mean() / 2,
-            }
+            } | _part_accuracy(target, predicted)
         risk = predicted.risks[:, 0]
         if target.is_survival:
             until = max(self.times)
@@ -171,6 +171,15 @@ class Evaluation:
             "ci_low": ci_low,
             "ci_high": ci_high,
         }
+
+
+def _part_accuracy(target: Target, predicted: Predicted) -> Measured:
+    """For a model of one kind of part, the share that it calls rightly, in the classes that it knows."""
+    if predicted.pooled.shape[1] != 1:
+        return {}
+    parts, right, _ = predicted.pooled[np.arange(len(target)), 0, target.label].T
+    total = parts[~np.isnan(right)].sum()
+    return {("part_accuracy", None): np.nansum(right) / total if total else np.nan}
 
 
 def discrimination(target: Target, risks: np.ndarray, profiles: np.ndarray | None = None) -> float:

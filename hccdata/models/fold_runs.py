@@ -14,6 +14,8 @@ from hccdata.models.explanation import attributions
 from hccdata.models.fold import Fold
 from hccdata.models.pipeline import Pipeline, Predicted
 from hccdata.models.plain import Plain
+from hccdata.models.pooled import PooledPipeline
+from hccdata.models.pooled_fitting import InnerCheck, PooledFitting, predict
 from hccdata.models.sample import Sample
 from hccdata.models.splits import Split
 from hccdata.parallel.executor import Executor
@@ -31,8 +33,9 @@ class Checkpoint(Protocol):
 
 
 class Stored(Plain):
-    pipeline: Pipeline
-    attributions: dict[str, float]
+    pipeline: Pipeline | PooledPipeline
+    attributions: dict[str, float] = {}
+    inner_check: InnerCheck | None = None
 
 
 class Outcome(Plain):
@@ -101,8 +104,24 @@ def _run(run: FoldRun) -> tuple[int, bytes]:
     """The process that did it, and the outcomes."""
     everyone = Fold(run.sample, run.study, run.evaluation_times) if run.is_paper_order else None
     fold = Fold(run.sample[run.split.train], run.study, run.evaluation_times, everyone)
-    outcomes = {candidate.name: _outcome(run, fold, candidate) for candidate in run.candidates}
+    pooled = PooledFitting(fold)
+    outcomes = {
+        one.name: _pooled_outcome(run, pooled, one) if one.representation.parts else _outcome(run, fold, one)
+        for one in run.candidates
+    }
     return os.getpid(), _Outcomes(by_candidate=outcomes).model_dump_json().encode()
+
+
+def _pooled_outcome(run: FoldRun, fitting: PooledFitting, candidate: Candidate) -> Outcome:
+    pipeline, test = fitting.pipeline(candidate), run.split.test
+    is_checked = run.is_contest or (run.is_stored and run.study.validation.is_held_out)
+    check = fitting.inner_check(candidate) if is_checked else None
+    return Outcome(
+        predicted=predict(pipeline, run.sample[test]) if test.size else None,
+        selected=[] if pipeline.decision else [str(term) for term in pipeline.leading.design.terms],
+        inner_score=check.discrimination(fitting.fold.sample) if check else None,
+        stored=Stored(pipeline=pipeline, inner_check=check) if run.is_stored else None,
+    )
 
 
 def _outcome(run: FoldRun, fold: Fold, candidate: Candidate) -> Outcome:

@@ -65,6 +65,8 @@ class Predicted(Plain):
     """Likewise, at the typical risk in place of the threshold."""
     event_probabilities: Floats
     """A column for each evaluation time."""
+    pooled: Floats
+    """From a model of parts, for each kind of part and each class: their count, votes and mean risk."""
 
     def __getitem__(self, rows: np.ndarray) -> Predicted:
         return Predicted(**{name: array[rows] for name, array in self})
@@ -99,4 +101,5 @@ class Pipeline(Plain):
             is_high_risk=likeliest if self.threshold is None else risks >= self.threshold,
             is_above_typical=likeliest if self.typical_risk is None else risks >= self.typical_risk,
             event_probabilities=self.predictor.event_probabilities(matrix, self.evaluation_times),
+            pooled=np.empty((len(matrix), 0)),
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from hccdata.models.evaluation import usual_times
 from hccdata.models.fold_runs import FoldRun
 from hccdata.models.guards import lack_of_events
 from hccdata.models.learners.registry import learners_for
+from hccdata.models.parts import check_parameters, parts_of, pooled_representations
 from hccdata.models.representations import Representation, representations_of, sharing_work
 from hccdata.models.sample import (
     GROUPING_COLUMNS,
@@ -70,7 +72,8 @@ class Plan:
         """
         terms = {term for one in representations for block in one.blocks for term in block.terms}
         is_treatment = {term.column for term in terms} == {self.study.treatment}
-        if not (is_treatment or self.study.validation.scheme == "leave_one_out"):
+        is_pooled = any(one.parts for one in representations)
+        if is_pooled or not (is_treatment or self.study.validation.scheme == "leave_one_out"):
             return None
         values = self.sample.values[:, [term in terms for term in self.sample.terms]]
         return np.unique([row.tobytes() for row in np.nan_to_num(values, nan=np.inf)], return_inverse=True)[1]
@@ -82,6 +85,7 @@ class Plan:
         for group in sharing_work(list(dict.fromkeys(one.representation for one in self.candidates))):
             needed = {term for one in group for block in one.blocks for term in block.terms}
             sample = self.sample.with_columns(np.flatnonzero([term in needed for term in self.sample.terms]))
+            sample = replace(sample, parts={name: sample.parts[name] for one in group for name in one.parts})
             candidates = [candidate for candidate in self.candidates if candidate.representation in group]
             run = FoldRun(sample, self.study, self.evaluation_times, candidates, everyone)
             if not is_held_out:
@@ -94,12 +98,19 @@ class Plan:
         return runs
 
 
-def plans_of(rows: pl.DataFrame, study: Study, label: str, second: pl.DataFrame | None = None) -> list[Plan]:
+def plans_of(
+    rows: pl.DataFrame,
+    study: Study,
+    label: str,
+    second: pl.DataFrame | None = None,
+    parts: Mapping[str, pl.DataFrame] | None = None,
+) -> list[Plan]:
     """One for each horizon, or for each that the follow-up supports."""
     terms = terms_of(features_of(rows))
     horizons: list[float | None] = [*sorted(set(study.horizons))] or [None]
     target = Target.of(rows, horizons[0], study.censoring)
     sample = Sample(values_of(rows, terms), terms, target, patients_of(rows), batches_of(rows, study))
+    sample = replace(sample, parts=parts_of(rows, parts or {}, study))
     if second is not None:
         sample = replace(sample, readings=readings_of(sample, second))
     if not informative_columns(sample).size:
@@ -107,11 +118,13 @@ def plans_of(rows: pl.DataFrame, study: Study, label: str, second: pl.DataFrame 
     try:
         _check_settings(study, target, rows)
         learners, representations = learners_for(study, target), representations_of(terms, study)
+        representations += pooled_representations(sample, study)
         samples = [replace(sample, target=target.at(horizon)) for horizon in horizons]
         splits = [outer_splits(one, rows, study.validation, study.seed) for one in samples]
     except DefinitionError as error:
         raise DefinitionError(f"{label}, {error}") from None
     spaces = [Space.of(learner, study, label) for learner in learners]
+    check_parameters(study, target, label)
     candidates = [Candidate(representation, space) for representation in representations for space in spaces]
     times = (sorted(set(study.evaluate_at)) or usual_times(target)) if target.is_survival else []
     plans = [Plan(one, study, candidates, its, times) for one, its in zip(samples, splits, strict=True)]

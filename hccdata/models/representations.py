@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import translate
 from itertools import groupby
 
+from hccdata.clinical.vocabulary import term_named
 from hccdata.errors import DefinitionError, some_of
 from hccdata.models.sample import Term
 from hccdata.workspace.study import CLINICAL, Study
@@ -26,6 +27,8 @@ class Representation:
     blocks: tuple[Block, ...]
     is_comparator: bool = False
     """Whether it is there for comparison only, and cannot win."""
+    parts: tuple[str, ...] = ()
+    """In place of blocks: the study's parts, whose calls it pools per patient."""
 
 
 def representations_of(terms: list[Term], study: Study) -> list[Representation]:
@@ -39,11 +42,13 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
         )
 
     def matching(pattern: str, name: str) -> set[int]:
-        matches = re.compile(translate(pattern)).match
+        matches, variable = re.compile(translate(pattern)).match, term_named(pattern)
         found = {
             index
             for index, (term, feature_set) in enumerate(zip(terms, sets, strict=True))
-            if pattern in (feature_set, term.column) or matches(term.column)
+            if pattern in (feature_set, term.column)
+            or matches(term.column)
+            or (variable and feature_set == CLINICAL and term_named(term.column) is variable)
         }
         if not found and study.representations and not study.skip_empty_representations:
             prefixes = dict.fromkeys(re.sub(r"\.[^.]*$", ".*", term.column) for term in terms)
@@ -60,13 +65,15 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
             for name, group in groupby(ordered, sets.__getitem__)
         )
 
-    defined = study.representations or {" + ".join(sorted(study.features)): study.features}
+    everything = {} if study.parts else {" + ".join(sorted(study.features)): study.features}
+    defined = study.representations or everything
     found = [
         Representation(name, blocks(set().union(*(matching(pattern, name) for pattern in patterns))))
         for name, patterns in sorted(defined.items())
     ]
     found = [one for one in found if one.blocks or not study.skip_empty_representations]
-    if not any(one.blocks and study.final_representation in (None, one.name) for one in found):
+    names = [*(one.name for one in found if one.blocks), *study.parts, *study.decisions]
+    if not any(study.final_representation in (None, name) for name in names):
         raise DefinitionError("key representations: no column is left for the model. Check the patterns.")
     clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL} - treatment)
     if study.skip_empty_representations and Representation(CLINICAL, clinical) in found:
@@ -86,8 +93,9 @@ def feature_set_of(column: str, study: Study) -> str:
 def sharing_work(representations: list[Representation]) -> list[list[Representation]]:
     """Groups that have a costly block in common, which one worker then selects from once."""
 
-    def costly(group: list[Representation]) -> set[Block]:
-        return {block for one in group for block in one.blocks if block.feature_set != CLINICAL}
+    def costly(group: list[Representation]) -> set[Block | str]:
+        blocks = [block for one in group for block in one.blocks if block.feature_set != CLINICAL]
+        return {*blocks, *(part for one in group for part in one.parts)}
 
     groups: list[list[Representation]] = []
     for representation in representations:

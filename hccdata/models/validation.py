@@ -17,14 +17,18 @@ from hccdata.models.candidate import Candidate
 from hccdata.models.evaluation import PAPER_LABELS, Evaluation
 from hccdata.models.explanation import selections
 from hccdata.models.fold_runs import Checkpoint, FoldRun, Outcome, run_all
+from hccdata.models.part_tables import vote_rows
 from hccdata.models.pipeline import Pipeline, Predicted
 from hccdata.models.plan import Plan, plans_of
+from hccdata.models.pooled import PooledPipeline
 from hccdata.models.prediction_tables import probability_rows, risk_rows
 from hccdata.models.subgroups import subgroups_of
 from hccdata.parallel.executor import Executor, map_all
 from hccdata.parallel.progress import announce
 from hccdata.workspace.durations import describe
 from hccdata.workspace.study import Study
+
+INNER_CHECK = "inner_check"
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,11 @@ class Trained:
 
     candidate: Candidate
     plan: Plan
-    pipeline: Pipeline
+    pipeline: Pipeline | PooledPipeline
     is_chosen: bool
     predictions: pl.DataFrame
     event_probabilities: pl.DataFrame
+    part_votes: pl.DataFrame
     selections: list[dict[str, Any]]
     attributions: list[dict[str, Any]]
     metrics: list[dict[str, Any]] = field(default_factory=list)
@@ -50,10 +55,11 @@ def train(
     subgroups: Mapping[str, np.ndarray] | None = None,
     label: str = "the study",
     second_reading: pl.DataFrame | None = None,
+    parts: Mapping[str, pl.DataFrame] | None = None,
 ) -> list[Trained]:
     """`subgroups` are masks over `rows`; `label` is how errors name the study's file."""
     checkpoint = {} if checkpoint is None else checkpoint
-    plans, subgroups = plans_of(rows, study, label, second_reading), dict(subgroups or {})
+    plans, subgroups = plans_of(rows, study, label, second_reading, parts), dict(subgroups or {})
     if skipped := sorted(set(study.horizons) - {plan.sample.target.horizon_days for plan in plans}):
         announce(
             f"{label}: follow-up is too short, or events too few, for {', '.join(map(describe, skipped))}."
@@ -124,6 +130,11 @@ class _Results:
             evaluations["as_candidate"] = self._evaluation(own, [candidate])
         if plan.study.paper_order:
             evaluations["paper_order"] = self._evaluation(self._in_paper_order[candidate.name], [candidate])
+        if stored.inner_check:
+            trained_on = plan.sample[plan.splits[0].train]
+            evaluations[INNER_CHECK] = stored.inner_check.evaluation(
+                trained_on, plan.study, plan.evaluation_times
+            )
         keys, predicted = self._keys(), _predicted(reported)
         model = Trained(
             candidate,
@@ -132,6 +143,7 @@ class _Results:
             is_chosen,
             risk_rows(keys, predicted, plan.sample.target.classes),
             probability_rows(keys, predicted, plan.evaluation_times),
+            vote_rows(keys, _predicted(own), stored.pipeline),
             selections(stored.pipeline, [outcome.selected for outcome in own]),
             [{"feature": feature, "importance": value} for feature, value in stored.attributions.items()],
         )
@@ -172,7 +184,11 @@ class _Results:
 
 
 def _predicted(outcomes: list[Outcome]) -> Predicted:
-    return Predicted.joined([outcome.predicted for outcome in outcomes if outcome.predicted])
+    found = [outcome.predicted for outcome in outcomes if outcome.predicted]
+    if len({one.pooled.shape[1:] for one in found}) > 1:
+        # The folds' winners pooled different parts.
+        found = [one.model_copy(update={"pooled": one.risks[:, :0]}) for one in found]
+    return Predicted.joined(found)
 
 
 def _metrics(evaluations: dict[str, Evaluation]) -> list[dict[str, Any]]:
@@ -180,5 +196,9 @@ def _metrics(evaluations: dict[str, Evaluation]) -> list[dict[str, Any]]:
     return [
         row | {"estimate": estimate}
         for position, (estimate, evaluation) in enumerate(evaluations.items())
-        for row in (evaluation.headline() if position and estimate != PAPER_LABELS else evaluation.metrics())
+        for row in (
+            evaluation.metrics()
+            if not position or estimate in (PAPER_LABELS, INNER_CHECK)
+            else evaluation.headline()
+        )
     ]

@@ -7,7 +7,8 @@ ESTIMATE = {
         TEXT,
         "cross_validation, holdout or external. Two are optimistic: paper_order, and as_candidate, "
         "the winner's figure before allowing for its having been chosen. paper_labels measures the same "
-        "predictions with early-censored patients dropped, not weighted for",
+        "predictions with early-censored patients dropped, not weighted for. inner_check is within a "
+        "hold-out's training patients",
     )
 }
 REPEAT = {"repeat": (INTEGER, "The repeat of cross-validation, from 0")}
