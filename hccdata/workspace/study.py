@@ -93,10 +93,11 @@ class Study(StudyRows):
             raise ValueError(
                 f'selection names "{name}", which is not in features. {suggestion(name, self.features)}'
             )
-        if (final := self.final_representation) and final not in self.representations:
-            raise ValueError(
-                f'final_representation "{final}" is not defined. {suggestion(final, self.representations)}'
-            )
+        compared = [*self.representations, *self.parts, *self.decisions]
+        for name in (name for name in compared if compared.count(name) > 1):
+            raise ValueError(f'"{name}" is in two of representations, parts and decisions. Rename one.')
+        if (final := self.final_representation) and final not in compared:
+            raise ValueError(f'final_representation "{final}" is not defined. {suggestion(final, compared)}')
         if self.validation.scheme == "by_site" and self.combat == Combat(by="site"):
             raise ValueError(
                 "by_site tests on a site that ComBat has not seen. Write `combat: {by: site, adapt: true}`."
