@@ -34,7 +34,9 @@ def methods(results: Results) -> Section:
 
 def _question(results: Results) -> list[str]:
     study, known = results.study, results.with_outcome
-    horizons = listed([describe(days) for days in study.horizons])
+    horizons = listed(
+        [describe(days) for days in sorted({one.horizon_days or 0 for one in results.models}) if days]
+    )
     what = (
         f"{study.outcome} within {horizons}"
         if horizons
@@ -55,8 +57,14 @@ def _question(results: Results) -> list[str]:
         sentences.append(
             "Patients censored before a horizon were allowed for by inverse probability of censoring weights."
         )
+        if study.paper_labels and results.is_training_cohort:
+            sentences.append("The same predictions were also measured with those patients dropped.")
     elif horizons:
         sentences.append("Patients censored before a horizon were dropped, which overstates the risk.")
+    if study.treatment in results.rows.columns:
+        sentences.append(
+            f"The variable {study.treatment} was no predictor, and was modelled alone for comparison."
+        )
     if known["competing"].any() and horizons:
         sentences.append("After a competing event, a patient counted as spared the event.")
     elif known["competing"].any() and results.is_training_cohort:
@@ -133,6 +141,10 @@ def _learning(results: Results) -> list[str]:
         sentences.append(
             f"Parameters were tuned by {tuning.trials} trials of {tuning.search.replace('bay', 'Bay')} search in {inner}."
         )
+    if tuning.race and tuning.search != "bayesian":
+        sentences.append(
+            "After each inner fold from the second on, the worse half of the candidates was dropped."
+        )
     if study.calibration != "none":
         sentences.append(
             f"Probabilities were recalibrated ({study.calibration}) on the inner folds' predictions."
@@ -187,7 +199,12 @@ def _validation(results: Results) -> list[str]:
         else f"holding out the latest {validation.test_fraction:.0%}",
     }[validation.scheme]
     sentences = [f"Performance was estimated by {scheme}, split by patient (seed {study.seed})."]
-    if study.final_representation:
+    if validation.scheme == "leave_one_out":
+        sentences.append(
+            "Against the downward bias of pooled predictions, a patient of each other outcome also sat out, and "
+            "patients with the same features counted as ties."
+        )
+    if any(model.representation == study.final_representation for model in results.models):
         sentences.append(
             f"The stored model's features, {study.final_representation}, were settled beforehand."
         )

@@ -104,6 +104,8 @@ class Study(StudyRows):
             )
         if self.paper_labels and not self.horizons:
             raise ValueError("paper_labels is for horizons. Remove it, or add horizons.")
+        if self.report.side_by_side and not self.horizons:
+            raise ValueError("report.side_by_side is for horizons. Remove it, or add horizons.")
         known = [*self.representations, CLINICAL]
         for name in self.report.side_by_side if not self.skip_empty_representations else ():
             if name not in known:
