@@ -43,8 +43,10 @@ def write_cohort(folder: Path, count: int, seed: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
     patients, manifest = simulate(count, random), []
-    for patient, size_mm, heterogeneity in patients["patient_id", "tumor_size", "heterogeneity"].iter_rows():
-        phantom = phantoms.phantom(size_mm, heterogeneity, random)
+    for patient, size_mm, heterogeneity, border in patients[
+        "patient_id", "tumor_size", "heterogeneity", "border"
+    ].rows():
+        phantom = phantoms.phantom(size_mm, heterogeneity, random, border)
         readings = {"simulated_1": phantom.labels}
         if patient in patients["patient_id"][:READ_TWICE]:
             readings["simulated_2"] = phantom.second_reading

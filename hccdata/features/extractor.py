@@ -21,6 +21,7 @@ ENTRY_POINT_GROUP = "hccdata.extractors"
 _BUILT_IN = {
     "cnn": "hccdata.features.cnn.extractor:Cnn",
     "radiomics": "hccdata.features.radiomics.extractor:Radiomics",
+    "zot": "hccdata.features.zot.extractor:Zot",
 }
 
 
@@ -38,6 +39,8 @@ class Scan(NamedTuple):
     volume: Volume
     region: Mask | None
     """None where the reader drew only on other phases."""
+    lesion: Mask | None = None
+    """The lesion that the region was derived from."""
 
 
 class Extractor(ABC):
@@ -47,6 +50,9 @@ class Extractor(ABC):
     """Raised whenever the same input would give other numbers."""
 
     Params: ClassVar[type[Section]]
+
+    only_regions: ClassVar[Sequence[str]] = ()
+    """The regions that it can measure, its default first. With none, it measures any."""
 
     most_items: ClassVar[int] = 1
     """How many lesions or scans one call of `finish` may be given."""

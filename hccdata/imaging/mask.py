@@ -52,6 +52,24 @@ class Mask:
     def volume_ml(self) -> float:
         return self.voxels * self.grid.voxel_mm3 / 1000
 
+    @property
+    def largest_slice(self) -> int:
+        """The index along z of the slice that holds most of it."""
+        return self.box[0].start + int(self.inside.sum(axis=(1, 2)).argmax())
+
+    @property
+    def diameter_mm(self) -> float:
+        """The longest distance between the centres of two voxels, on the axial slice where it is largest."""
+        from scipy.spatial.distance import pdist
+
+        axial = self.canonical()
+        plane = axial.inside[axial.largest_slice - axial.box[0].start]
+        rows = np.flatnonzero(plane.any(axis=1))
+        ends = (plane[rows].argmax(axis=1), plane.shape[1] - 1 - plane[rows, ::-1].argmax(axis=1))
+        return float(
+            pdist(np.column_stack([np.append(*ends), np.tile(rows, 2)]) * axial.grid.spacing[:2]).max()
+        )
+
     def padded_box(self, margins: int | tuple[int, ...]) -> Box:
         """The box grown by voxels along z, y and x, as far as the grid reaches."""
         return tuple(

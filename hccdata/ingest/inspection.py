@@ -35,7 +35,12 @@ def inspect(image: ImageSource, mask: MaskSource | None, liver: MaskSource | Non
 
 
 def described(lesion: Mask) -> dict[str, Any]:
-    return {"voxels": lesion.voxels, "volume_ml": lesion.volume_ml, "blob": lesion.to_bytes()}
+    return {
+        "voxels": lesion.voxels,
+        "volume_ml": lesion.volume_ml,
+        "diameter_mm": lesion.diameter_mm,
+        "blob": lesion.to_bytes(),
+    }
 
 
 def _misplaced(drawn_on: Grid, image: Grid) -> str | None:

@@ -29,7 +29,7 @@ from hccdata.store.values import FeatureValues
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
 
-KEYS = ("patient_id", "image_id", "modality", "phase", "date", "lesion", "reader", "volume_ml")
+KEYS = ("patient_id", "image_id", "modality", "phase", "date", "lesion", "reader", "volume_ml", "diameter_mm")
 
 
 @dataclass(frozen=True)
@@ -250,4 +250,8 @@ def rows_of(recipe: Recipe, results: Mapping[str, Extracted]) -> pl.DataFrame:
             pl.when(pl.col(name).arr.sum().is_finite()).then(name) for name in vectors.columns
         )
     names = dict.fromkeys(["fingerprint", "region", "remark"], pl.String)
-    return pl.DataFrame(keys, names, orient="row").hstack(features)
+    rows = pl.DataFrame(keys, names, orient="row")
+    if recipe.has_zone:
+        shares = [share for result in results.values() for share in result.ray_shares]
+        rows = rows.with_columns(pl.Series("ray_share", shares, pl.Float64))
+    return rows.hstack(features)

@@ -25,8 +25,8 @@ from hccdata.steps.image_files import ImageFiles
 from hccdata.workspace.images import CarryMasks
 
 # Inspections and registrations are kept like features, so that each is done once. A new name has them done afresh.
-INSPECTION = "inspection-4"
-CARRIED = "carried-1"
+INSPECTION = "inspection-5"
+CARRIED = "carried-2"
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hccdata import segmentation
 from hccdata.digests import short_id
-from hccdata.errors import DataError, DefinitionError
+from hccdata.errors import DataError, DefinitionError, some_of
 from hccdata.features.extractor import Extractor, Measured, Scan, extractor_named, read_parameter_file
-from hccdata.segmentation.regions import Region
+from hccdata.segmentation.regions import ZONE_VERSION, ZONES, Region
 from hccdata.segmentation.whole import WHOLE_IMAGE, WHOLE_REGIONS, whole_region
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.zone import ZoneSettings
 
 if TYPE_CHECKING:
     from hccdata.imaging.mask import Mask
@@ -39,6 +40,8 @@ class Extracted(NamedTuple):
     """A row per region: mappings from `extract`, and from `finish` an array with a column per feature."""
     remarks: list[str | None]
     """For each region, why it has no values or why they are in doubt."""
+    ray_shares: Sequence[float | None] = ()
+    """For each zone of transition, the share of its rays that have minima; of several phases, the least."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,10 @@ class Recipe:
         if definition.engine and isinstance(given, dict):
             given = given | {"engine": definition.engine}
         extractor = kind(yaml_file.validate(given, kind.Params, label, under=["params"]), resolve)
+        if kind.only_regions and "regions" not in definition.model_fields_set:
+            definition = definition.model_copy(update={"regions": [kind.only_regions[0]]})
         try:
-            for region in definition.regions:
-                if region not in WHOLE_REGIONS:
-                    Region.named(region)
+            _check_regions(definition, kind.only_regions)
             extractor.check()
         except DefinitionError as error:
             raise DefinitionError(f"{label}: {error}") from None
@@ -82,6 +85,10 @@ class Recipe:
     def regions(self) -> list[str]:
         return sorted(set(self.definition.regions))
 
+    @property
+    def has_zone(self) -> bool:
+        return any(name in ZONES for name in self.regions)
+
     @cached_property
     def version(self) -> str:
         """Which images are chosen is no part of it: that decides membership, not values."""
@@ -94,6 +101,7 @@ class Recipe:
             self.regions,
             definition.lesions,
             definition.as_stored,
+            *([ZONE_VERSION, definition.zone.model_dump()] if self.has_zone else []),
         )
 
     @cached_property
@@ -106,25 +114,29 @@ class Recipe:
 
     def extract(self, scans: Sequence[tuple[Callable[[], Volume], Outline]]) -> Extracted:
         """Runs in a worker. A region that cannot be measured fails the lesion only if all the others do."""
-        volumes = [load() if self.definition.as_stored else load().canonical() for load, _ in scans]
-        drawn = [self._masks(outline) for _, outline in scans]
+        volumes = [self.oriented(load()) for load, _ in scans]
+        drawn = [self.masks(outline) for _, outline in scans]
         rows: list[Mapping[str, Any]] = []
-        remarks, errors = [], []
+        remarks, errors, shares = [], [], dict.fromkeys(self.regions)
         for name in self.regions:
             try:
                 found = [
-                    Scan(one, self._region(name, one, *masks))
+                    Scan(one, self.region(name, one, *masks), masks[0])
                     for one, masks in zip(volumes, drawn, strict=True)
                 ]
                 rows.append(row := self._measure(found))
                 remarks.append(" ".join(row.remarks) or None if isinstance(row, Measured) else None)
+                if name in ZONES:
+                    shares[name] = min(
+                        one.ray_share for _, one, _ in found if isinstance(one, segmentation.zone.Zone)
+                    )
             except DataError as error:
                 rows.append({})
                 remarks.append(f"it has no values, because {error.args[0]}")
                 errors.append(error)
         if len(errors) == len(rows):
             raise errors[-1]
-        return Extracted(rows, remarks)
+        return Extracted(rows, remarks, list(shares.values()))
 
     def finish(self, extracted: Iterator[Extracted]) -> Iterator[Extracted]:
         """Runs in a worker, on the results of `extract` for a batch of items."""
@@ -136,24 +148,27 @@ class Recipe:
             rows = [next(finished) if row else {} for row in one.values]
             gap = np.nan * next((value for row in rows for value in row.values()), 0)  # a number or a vector
             cells = [[row.get(name, gap) for name in self.feature_names] for row in rows]
-            yield Extracted(np.array(cells, float), one.remarks)
+            yield one._replace(values=np.array(cells, float))
 
     def _measure(self, scans: Sequence[Scan]) -> Mapping[str, Any]:
         if self.extractor.phases:
             return self.extractor.extract_phases(scans)
-        [(volume, region)] = scans
+        [(volume, region, _)] = scans
         assert region
         return self.extractor.extract(volume, region)
 
-    def _region(
+    def oriented(self, volume: Volume) -> Volume:
+        return volume if self.definition.as_stored else volume.canonical()
+
+    def region(
         self, name: str, volume: Volume, lesion: Mask | None, liver: Mask | None, lesions: list[Mask]
     ) -> Mask | None:
         """None on a phase that was not drawn on."""
         if name == WHOLE_IMAGE or (name in WHOLE_REGIONS and (lesion or liver)):
             return whole_region(name, volume.grid, liver, lesions)
-        return lesion and Region.named(name).of(lesion, liver, lesions)
+        return lesion and Region.named(name).of(lesion, liver, lesions, volume, self.definition.zone)
 
-    def _masks(self, outline: Outline) -> tuple[Mask | None, Mask | None, list[Mask]]:
+    def masks(self, outline: Outline) -> tuple[Mask | None, Mask | None, list[Mask]]:
         """The lesion to measure, the liver, and every lesion as it was drawn."""
         from hccdata.imaging.mask import Mask
 
@@ -168,3 +183,18 @@ class Recipe:
         if lesion and outline.is_perturbed:
             lesion = segmentation.perturbation.perturbed(lesion)
         return lesion, stored(outline.liver) if outline.liver else None, drawn
+
+
+def _check_regions(definition: FeatureSet, allowed: Sequence[str]) -> None:
+    for name in definition.regions:
+        if allowed and name not in allowed:
+            raise DefinitionError(
+                f'{definition.extractor} cannot measure the region "{name}". Remove "regions", '
+                f"or choose among {some_of(allowed)}."
+            )
+        if name not in WHOLE_REGIONS:
+            Region.named(name)
+    if definition.zone != ZoneSettings() and not set(definition.regions) & set(ZONES):
+        raise DefinitionError(
+            f'"zone" has no effect on these regions. Remove it, or add {ZONES[0]} to "regions".'
+        )

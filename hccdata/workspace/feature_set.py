@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
+from hccdata.workspace.zone import ZoneSettings
 
 PERTURBED = "perturbed"
 """The reader that `perturbed_reader` adds."""
@@ -23,6 +24,7 @@ class FeatureSet(Section):
     engine: Text | None = None
     images: ImageFilter = ImageFilter()
     regions: OneOrMore[Text] = Field(default=["tumor"], min_length=1)
+    zone: ZoneSettings = ZoneSettings()
     lesions: Literal["all", "largest"] = "all"
     perturbed_reader: bool | Literal["if_needed"] = False
     as_stored: bool = False
