@@ -12,13 +12,13 @@ from hccdata.segmentation.nuclei.outlines import edge_profiles, trace
 from hccdata.segmentation.nuclei.painting import paint
 from hccdata.segmentation.nuclei.pictures import Picture
 
-EOSIN = -0.15
+EOSIN = -0.2
 SATURATION = 1.5
 SPOT_SIGMAS = (2.0, 3.2, 5.1, 8.2)
 FAINTEST_SPOT = 0.02
-REACH_SIGMAS = 4.5
-UNEVENNESS, DARKNESS, RAGGEDNESS, SIZE_POWER = 0.3, 0.4, 0.15, 0.15
-LOWEST_SCORE = 0.42
+REACH_SIGMAS = 5
+DARKNESS, UNEVENNESS, ODD_SIZE, BEST_AREA = 0.17, 0.8, 0.055, 310
+LOWEST_SCORE = 0.41
 
 
 def find_nuclei(picture: Picture) -> np.ndarray:
@@ -56,8 +56,8 @@ def _peaks(heights: np.ndarray, lowest: float) -> np.ndarray:
 
 
 def _scores(stain: np.ndarray, outlines: np.ndarray) -> np.ndarray:
-    """High for a large, dark and round outline whose edge is sharp all the way round."""
-    sharpness, unevenness, darkness, perimeter, area = edge_profiles(stain, outlines).T
-    raggedness = perimeter**2 / (4 * np.pi * area) - 1
-    quality = sharpness - UNEVENNESS * unevenness + DARKNESS * (darkness - 0.5) - RAGGEDNESS * raggedness
-    return quality * (area / 100) ** SIZE_POWER
+    """High for an outline of a likely size with a sharp edge, and a rim that is dark all the way round."""
+    sharpness, darkness, unevenness, area = edge_profiles(stain, outlines).T
+    return (
+        sharpness + DARKNESS * darkness - UNEVENNESS * unevenness - ODD_SIZE * np.log(area / BEST_AREA) ** 2
+    )

@@ -45,24 +45,20 @@ def trace(stain: np.ndarray, spots: np.ndarray) -> np.ndarray:
 
 @kernel
 def edge_profiles(stain: np.ndarray, outlines: np.ndarray) -> np.ndarray:
-    """For each outline: the mean and spread of its sharpness, the mean stain along it, its length and its area."""
-    profiles = np.empty((len(outlines), 5))
+    """For each outline: its mean sharpness, the mean and spread of the stain just inside it, and its area."""
+    profiles, rim = np.empty((len(outlines), 4)), np.empty(RAYS)
     for index in range(len(outlines)):
         ys, xs = outlines[index, :, 0], outlines[index, :, 1]
-        sharpness = squares = darkness = perimeter = area = 0.0
+        sharpness = perimeter = area = 0.0
         for ray in range(RAYS):
             down, right = (ys[(ray + 1) % RAYS] - ys[ray - 1]) / 2, (xs[(ray + 1) % RAYS] - xs[ray - 1]) / 2
             length = np.sqrt(down**2 + right**2)
-            inner = _at(stain, ys[ray] + right / length, xs[ray] - down / length)
+            rim[ray] = _at(stain, ys[ray] + right / length, xs[ray] - down / length)
             outer = _at(stain, ys[ray] - right / length, xs[ray] + down / length)
-            sharpness += length * _sharpness(inner, outer)
-            squares += length * abs(inner - outer)
-            darkness += length * (inner + outer) / 2
+            sharpness += length * _sharpness(rim[ray], outer)
             perimeter += length
             area += xs[ray] * down
-        sharpness /= perimeter
-        spread = np.sqrt(max(squares / perimeter - sharpness**2, 0))
-        profiles[index] = sharpness, spread, darkness / perimeter, perimeter, area
+        profiles[index] = sharpness / perimeter, rim.mean(), rim.std(), area
     return profiles
 
 
