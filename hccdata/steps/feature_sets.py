@@ -11,6 +11,7 @@ import polars as pl
 from hccdata.columns import Column
 from hccdata.digests import digest_bytes, digest_of, short_id
 from hccdata.models.feature_rows import FeatureTable
+from hccdata.store.item_numbers import ITEM
 from hccdata.store.schema import FeatureVersion, Snapshot
 from hccdata.store.store import Draft, Store
 from hccdata.store.tables.provenance import FEATURE_CATALOG
@@ -88,9 +89,17 @@ def columns_of(store: Store, snapshot: Snapshot) -> list[Column]:
     return [Column(*row) for row in catalog.select("feature", "description", "unit", "known").iter_rows()]
 
 
+def scan(store: Store, snapshot: Snapshot) -> pl.LazyFrame:
+    """The keys and features of each row, in no order, for a feature set that may not fit in memory."""
+    assert snapshot.feature_version
+    members = store.read(snapshot, "members")
+    values = store.values(snapshot.feature_version).scan(members["fingerprint"])
+    return members.lazy().join(values.drop(ITEM, strict=False), "fingerprint")
+
+
 def read(store: Store, snapshot: Snapshot) -> FeatureTable:
     assert snapshot.feature_version
     members = store.read(snapshot, "members")
     values = store.values(snapshot.feature_version).read(members["fingerprint"])
-    rows = members.join(values, "fingerprint", maintain_order="left_right")
+    rows = members.join(values.drop(ITEM, strict=False), "fingerprint", maintain_order="left_right")
     return FeatureTable(snapshot.name, rows, store.read(snapshot, FEATURE_CATALOG.name))

@@ -3,6 +3,10 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+import polars as pl
+
+from hccdata.ingest.id_map import IdMap
+from hccdata.ingest.notices import Notice
 from hccdata.steps.context import Context
 from hccdata.steps.derived import DerivedCohort
 from hccdata.steps.step import Step
@@ -54,3 +58,15 @@ class Ingest(Step):
         if context.workspace.cohort(cohort).drawn_from:
             return self.inherit(DerivedCohort(context, cohort))
         return self.read_files(context, cohort)
+
+
+def identifying_paths(ids: IdMap, sources: pl.DataFrame) -> list[Notice]:
+    message = (
+        "its path holds a hospital number, and the store keeps paths. Before you share the store, name files and "
+        "folders by study id and build it anew."
+    )
+    return [
+        Notice("identifying path", patient_id, source, message)
+        for patient_id, source in sources["patient_id", "source"].iter_rows()
+        if ids.has_number_in(source)
+    ]

@@ -12,6 +12,7 @@ from hccdata.steps.context import Context
 from hccdata.steps.derived import DerivedCohort
 from hccdata.steps.images import Images
 from hccdata.steps.imported import imported_steps
+from hccdata.steps.slides import Slides
 from hccdata.steps.step import Step
 from hccdata.store.schema import Snapshot
 from hccdata.store.store import Draft
@@ -23,7 +24,7 @@ from hccdata.workspace.folder import WorkspaceFolder
 
 def file_steps(workspace: WorkspaceFolder) -> list[Step]:
     """The steps that read cohorts' files. Each has the table `sources`."""
-    return [Clinical(), Images(), *imported_steps(workspace)]
+    return [Clinical(), Images(), Slides(), *imported_steps(workspace)]
 
 
 def ingested(context: Context, cohort: str) -> dict[Step, Snapshot]:
@@ -72,7 +73,11 @@ def _named(context: Context, cohort: str) -> dict[str, pl.DataFrame]:
         .unique()
         .with_columns(
             pl.col("patient_id").is_in(files.get(step, SOURCES.frame())["patient_id"].implode()).alias(column)
-            for column, step in {"has_clinical": Clinical(), "has_images": Images()}.items()
+            for column, step in {
+                "has_clinical": Clinical(),
+                "has_images": Images(),
+                "has_slides": Slides(),
+            }.items()
         )
     )
     if clinical := snapshots.get(Clinical()):
@@ -85,7 +90,9 @@ def _refuse_respelt_ids(files: dict[Step, pl.DataFrame]) -> None:
     lists: dict[str, set[str]] = {}
     for step, sources in files.items():
         for patient, source in sources["patient_id", "source"].iter_rows():
-            lists.setdefault(patient, set()).add("the images" if step == Images() else source)
+            lists.setdefault(patient, set()).add(
+                f"the {step.name}" if step in (Images(), Slides()) else source
+            )
     first_spellings: dict[str, str] = {}
     for patient in sorted(lists):
         other = first_spellings.setdefault(loose_spelling(patient), patient)

@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from hccdata.steps.training_sets import ROWS
+from hccdata.store.item_numbers import ITEM
 from hccdata.store.schema import Snapshot
 from hccdata.store.store import Store
 from hccdata.store.tables.models import METRICS
@@ -19,7 +20,11 @@ def columns_of(store: Store, snapshot: Snapshot) -> list[tuple[str, str, str | N
         return [(name, str(dtype), None) for name, dtype in store.schema(snapshot, ROWS).items()]
     meanings = dict(store.read(snapshot, FEATURE_CATALOG.name)["feature", "description"].iter_rows())
     schema = {**store.schema(snapshot, "members"), **store.values(snapshot.feature_version).schema()}
-    return [(name, str(dtype), meanings.get(name)) for name, dtype in schema.items() if name != "fingerprint"]
+    return [
+        (name, str(dtype), meanings.get(name))
+        for name, dtype in schema.items()
+        if name not in ("fingerprint", ITEM)
+    ]
 
 
 def aggregate_metrics(store: Store, snapshot: Snapshot) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ grown, so a query opens two files and adding a patient rewrites few rows.
 
 import uuid
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from hccdata.store.catalog import Catalog
 from hccdata.store.files import atomically
+from hccdata.store.item_numbers import ITEM
 from hccdata.store.schema import ValueFile, now
 from hccdata.store.sources import file_digest
 
@@ -28,27 +30,30 @@ class FeatureValues:
 
     def fingerprints(self) -> set[str]:
         """Those that have values, checkpoints included."""
-        return {
-            value
-            for file in self._files()
-            for value in self._scan(file).select("fingerprint").collect()[:, 0]
-        }
+        return {value for file in self._files() for value in self._fingerprints_in(file)}
 
     def schema(self) -> pl.Schema:
         return next((self._scan(file).collect_schema() for file in self._files()), pl.Schema())
 
     def read(self, fingerprints: pl.Series, columns: Sequence[str] = ("*",)) -> pl.DataFrame:
+        return self.scan(fingerprints).select(columns).collect()
+
+    def scan(self, fingerprints: pl.Series) -> pl.LazyFrame:
         """The merged rows of these fingerprints."""
         files = [self._scan(file) for file in self._files() if file.role != "part"]
         if not files:
-            return pl.DataFrame(schema={"fingerprint": pl.String})
-        return pl.concat(files, how="diagonal_relaxed").filter(_among(fingerprints)).select(columns).collect()
+            return pl.LazyFrame(schema={"fingerprint": pl.String})
+        return pl.concat(files, how="diagonal_relaxed").filter(_among(fingerprints))
 
     def add(self, rows: pl.DataFrame) -> None:
-        """Checkpoints rows. All the rows of a fingerprint come in one call."""
-        part = self._write(rows, "part")
-        with self._catalog.writing() as session:
-            session.add(part)
+        """Checkpoints rows. All the rows of a fingerprint come in one call. Any `ITEM` is moved past those in use."""
+        with self._merge_lock if ITEM in rows.columns else nullcontext():
+            if ITEM in rows.columns and (files := self._files()):
+                used = pl.concat(self._scan(file).select(pl.col(ITEM).max()) for file in files).max()
+                rows = rows.with_columns(pl.col(ITEM) + used.collect().item() + 1)
+            part = self._write(rows.lazy(), "part")
+            with self._catalog.writing() as session:
+                session.add(part)
 
     def merge(self) -> None:
         """Makes the checkpoints visible to readers."""
@@ -63,7 +68,7 @@ class FeatureValues:
                 for file, rows in self._without_repeats(files)
                 if into_base or file.role != "base"
             ]
-            rows = pl.concat([rows for _, rows in folded], how="diagonal_relaxed").collect()
+            rows = pl.concat([rows for _, rows in folded], how="diagonal_relaxed")
             merged = self._write(rows, "base" if into_base else "tail")
             with self._catalog.writing() as session:
                 session.add(merged)
@@ -76,8 +81,11 @@ class FeatureValues:
         result = []
         for file in files:
             result.append((file, self._scan(file).filter(~_among(seen))))
-            seen = pl.concat([seen, self._scan(file).select("fingerprint").collect().to_series()])
+            seen = pl.concat([seen, self._fingerprints_in(file)])
         return result
+
+    def _fingerprints_in(self, file: ValueFile) -> pl.Series:
+        return self._scan(file).select("fingerprint").unique().collect().to_series()
 
     def _files(self) -> list[ValueFile]:
         return self._catalog.rows(ValueFile, feature_version=self.version, superseded_at=None)
@@ -85,15 +93,21 @@ class FeatureValues:
     def _scan(self, file: ValueFile) -> pl.LazyFrame:
         return pl.scan_parquet(self._store_folder / file.path, glob=False, hive_partitioning=False)
 
-    def _write(self, rows: pl.DataFrame, role: str) -> ValueFile:
+    def _write(self, rows: pl.LazyFrame, role: str) -> ValueFile:
+        """As a stream, so that millions of rows are never in memory together."""
         path = f"features/{self.version}/{role}-{uuid.uuid4().hex[:16]}.parquet"
         with atomically(self._store_folder / path) as scratch:
-            # Every query parses the footer, which for a wide table is mostly statistics, once per row group.
-            rows.write_parquet(scratch, statistics=False, row_group_size=250_000)
-        digest = file_digest(self._store_folder / path)
-        return ValueFile(
-            path=path, feature_version=self.version, role=role, row_count=rows.height, digest=digest
+            if ITEM in rows.collect_schema():
+                # A long table's queries spend their time in decompressing, and its join needs statistics.
+                rows.sink_parquet(scratch, compression="lz4", row_group_size=100_000)
+            else:
+                # Every query parses the footer, which for a wide table is mostly statistics, once per row group.
+                rows.sink_parquet(scratch, statistics=False, row_group_size=250_000)
+        file = ValueFile(
+            path=path, feature_version=self.version, role=role, digest=file_digest(self._store_folder / path)
         )
+        file.row_count = self._scan(file).select(pl.len()).collect().item()
+        return file
 
 
 def _among(fingerprints: pl.Series) -> pl.Expr:

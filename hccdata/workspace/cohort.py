@@ -8,11 +8,12 @@ from hccdata.workspace.dates import DateOrder
 from hccdata.workspace.id_map import IdMapFile
 from hccdata.workspace.images import ImageSources
 from hccdata.workspace.names import ALLOWED, is_name
+from hccdata.workspace.slides import SlideSources
 from hccdata.workspace.tables import ClinicalTable, FeatureTableFile, LabTable
 from hccdata.workspace.yaml_file import OneOrMore, Text
 
 
-class Cohort(ImageSources):
+class Cohort(ImageSources, SlideSources):
     site: Text | None = None
     synthetic: bool = False
     id_map: IdMapFile | None = None

@@ -11,6 +11,7 @@ PATIENTS = Table(
         "index_date": (DATE, "Time zero: the day of treatment"),
         "has_clinical": (BOOLEAN, "Whether a clinical table has the patient"),
         "has_images": (BOOLEAN, "Whether an image of the patient was read"),
+        "has_slides": (BOOLEAN, "Whether a slide of the patient was read"),
         "is_synthetic": (BOOLEAN, "Whether the patient is simulated"),
     },
 )

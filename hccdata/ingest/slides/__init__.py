@@ -1,0 +1,1 @@
+"""Slides, their annotations, and the ROIs on them."""

@@ -1,0 +1,113 @@
+"""A slide manifest: a table that says which slide and annotations belong to which patient."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from hccdata.clinical.cells import without_gaps
+from hccdata.errors import DataError, suggestion
+from hccdata.ingest.id_map import IdMap
+from hccdata.ingest.slides.files import COARSEST_MICRONS, CREDIBLE_MICRONS, FINEST_MICRONS
+from hccdata.ingest.slides.tissue_names import meaning_of
+from hccdata.ingest.tables import TextTable, read_table
+from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.slides import SlideSources
+
+_OPTIONAL = ("annotations", "tissue", "microns_per_pixel", "nuclei")
+_MISNAMED = {"annotation": "annotations", "mpp": "microns_per_pixel", "pixel size": "microns_per_pixel"}
+
+
+@dataclass(frozen=True)
+class ListedSlide:
+    patient_id: str
+    path: Path
+    microns_per_pixel: float | None
+    nuclei: Path | None
+    areas: tuple[tuple[Path | None, str | None], ...]
+    """Of each of its rows, the annotations and the tissue."""
+
+    @property
+    def annotations(self) -> list[Path]:
+        return [file for file, _ in self.areas if file]
+
+    @property
+    def tissues(self) -> list[str | None]:
+        return [tissue for _, tissue in self.areas]
+
+    @property
+    def attached(self) -> list[Path]:
+        """The files that come with the slide."""
+        return self.annotations + ([self.nuclei] if self.nuclei else [])
+
+
+def read_slide_manifests(workspace: WorkspaceFolder, cohort: SlideSources, ids: IdMap) -> list[ListedSlide]:
+    """A slide may have a row for each of several files of annotations."""
+    slides: dict[tuple[str, Path], ListedSlide] = {}
+    for place, row in (one for manifest in cohort.slides for one in _read(workspace, manifest, cohort, ids)):
+        first = slides.setdefault((row.patient_id, row.path), row)
+        areas = tuple(sorted({*first.areas, *row.areas}, key=str))
+        files = [file for file, _ in areas]
+        is_at_odds = replace(first, areas=()) != replace(row, areas=())
+        if is_at_odds or (len(files) > 1 and (None in files or len(set(files)) < len(files))):
+            raise DataError(
+                f"{place}: an earlier row describes this slide otherwise. Give a slide one row, or one for each "
+                "file of annotations."
+            )
+        slides[row.patient_id, row.path] = replace(first, areas=areas)
+    return sorted(slides.values(), key=lambda slide: (slide.patient_id, slide.path))
+
+
+def _read(
+    workspace: WorkspaceFolder, manifest: str, cohort: SlideSources, ids: IdMap
+) -> Iterator[tuple[str, ListedSlide]]:
+    path = workspace.resolve(manifest)
+    table = read_table(path, manifest, key="patient_id")
+    if table.cells.is_empty():
+        raise DataError(f"{manifest}: there are no rows below the header. List the slides.")
+    patients = ids.patient_ids(table, "patient_id")
+    table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
+    table.refuse(table.column("slide").is_null(), "slide", "the cell is empty. Fill it, or remove the row.")
+    for found, meant in _MISNAMED.items():
+        if table.has(found) and not table.has(meant):
+            raise DataError(f'{manifest}: the column "{table.header(found)}" is not read. Call it "{meant}".')
+    blank = pl.Series([None] * table.cells.height, dtype=pl.String)
+    annotations, tissues, microns, nuclei = (
+        table.column(one) if table.has(one) else blank for one in _OPTIONAL
+    )
+
+    def resolved(cells: pl.Series) -> list[Path | None]:
+        return [workspace.resolve(cell, path.parent) if cell else None for cell in cells]
+
+    areas = zip(resolved(annotations), _tissues(table, tissues, cohort), strict=True)
+    columns = (
+        patients,
+        resolved(table.column("slide")),
+        _microns(table, microns),
+        resolved(nuclei),
+        zip(areas),
+    )
+    for number, *cells in zip(table.row_numbers, *columns, strict=True):
+        yield f"{manifest}, row {number}", ListedSlide(*cells)
+
+
+def _tissues(table: TextTable, cells: pl.Series, cohort: SlideSources) -> pl.Series:
+    known = ["tumor", "non_tumor"]
+    meanings = {cell: meaning_of([cell], cohort.annotation_names) for cell in cells.drop_nulls().unique()}
+    tissues = pl.Series([meanings.get(cell) for cell in cells], dtype=pl.String)
+    is_wrong = cells.is_not_null() & ~tissues.is_in(known).fill_null(False)
+    table.refuse(is_wrong, "tissue", f"{{}} is no kind of tissue. {suggestion('', known)}")
+    return tissues
+
+
+def _microns(table: TextTable, cells: pl.Series) -> pl.Series:
+    # No credible size has a thousands mark, so a comma is a decimal one.
+    text = (
+        cells.str.normalize("NFKC").str.replace(r"(?i)\s*([μu]m|microns?)(/\w+)?$", "").str.replace(",", ".")
+    )
+    numbers = text.cast(pl.Float64, strict=False)
+    is_wrong = cells.is_not_null() & ~numbers.is_between(FINEST_MICRONS, COARSEST_MICRONS).fill_null(False)
+    problem = f"{{}} is not within {CREDIBLE_MICRONS}. A scan at 40x has about 0.25, one at 20x 0.5."
+    table.refuse(is_wrong, "microns_per_pixel", problem)
+    return numbers
