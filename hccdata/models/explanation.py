@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hccdata.models.pipeline import Pipeline
+from hccdata.models.pooled import PooledPipeline
 from hccdata.models.scaling import filled
 from hccdata.models.scorers import Linear
 from hccdata.models.selection import strongest
@@ -35,8 +36,10 @@ def attributions(pipeline: Pipeline, matrix: np.ndarray) -> dict[str, float]:
     return changes
 
 
-def selections(pipeline: Pipeline, of_folds: list[list[str]]) -> list[dict[str, Any]]:
+def selections(pipeline: Pipeline | PooledPipeline, of_folds: list[list[str]]) -> list[dict[str, Any]]:
     """Rows of `selections`, from the stored pipeline and the features that each fold chose."""
+    if isinstance(pipeline, PooledPipeline):
+        return [] if pipeline.decision else selections(pipeline.leading, of_folds)
     counts = Counter(feature for selected in of_folds for feature in selected)
     kept, scorer = [str(term) for term in pipeline.design.terms], pipeline.predictor.scorers[0]
     has_coefficients = isinstance(scorer, Linear) and pipeline.threshold is not None
