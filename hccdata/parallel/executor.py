@@ -26,6 +26,10 @@ class Executor(Protocol):
         """Applies `function` to every item and yields each as it ends. One failure stops no other item."""
         ...
 
+    def note(self, line: str) -> None:
+        """Tells whoever is waiting for the work."""
+        ...
+
 
 class Inline:
     """Runs items one by one in this process."""
@@ -34,6 +38,9 @@ class Inline:
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
         return (attempt(function, index, item) for index, item in enumerate(items))
+
+    def note(self, line: str) -> None:
+        """It shows no progress either."""
 
 
 def attempt(function: Callable[[Any], Any], index: int, item: Any) -> Done:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -43,6 +44,11 @@ class LocalExecutor:
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
         return tracked(self._map(function, items), len(items), label, self._log)
+
+    def note(self, line: str) -> None:
+        print(line, file=sys.stderr, flush=True)
+        if self._log:
+            self._log(line)
 
     def close(self) -> None:
         for worker in self._workers:
