@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import SimpleITK as sitk
 
-from hccdata.demo import phantoms
+from hccdata.demo import phantoms, slides
 from hccdata.demo.patients import HIDDEN, simulate
 from hccdata.errors import DefinitionError
 from hccdata.workspace.folder import WorkspaceFolder
@@ -39,7 +39,7 @@ def create(folder: Path, patients: int = PATIENTS, seed: int = 0) -> WorkspaceFo
 
 
 def write_cohort(folder: Path, count: int, seed: int) -> None:
-    """Scans, masks, images.csv and clinical.csv; and truth.csv with what the models have to find."""
+    """Scans, masks, slides, their manifests and clinical.csv; and truth.csv with what the models have to find."""
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
     patients, manifest = simulate(count, random), []
@@ -68,5 +68,6 @@ def write_cohort(folder: Path, count: int, seed: int) -> None:
             for reader in list(readings)[: 2 if modality == "MR" else 1]
         ]
     pl.DataFrame(manifest).write_csv(folder / "images.csv")
+    slides.write_slides(folder, patients, random)
     patients.drop(HIDDEN).write_csv(folder / "clinical.csv")
     patients["patient_id", *HIDDEN].write_csv(folder / "truth.csv")

@@ -14,12 +14,16 @@ from hccdata.workspace import yaml_file
 from hccdata.workspace.yaml_file import Section
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from hccdata.imaging.mask import Mask
     from hccdata.imaging.volume import Volume
 
 ENTRY_POINT_GROUP = "hccdata.extractors"
 _BUILT_IN = {
     "cnn": "hccdata.features.cnn.extractor:Cnn",
+    "nuclei": "hccdata.features.nuclei.extractors:Nuclei",
+    "nuclei_roi": "hccdata.features.nuclei.extractors:NucleiRoi",
     "radiomics": "hccdata.features.radiomics.extractor:Radiomics",
     "zot": "hccdata.features.zot.extractor:Zot",
 }
@@ -95,6 +99,10 @@ class Extractor(ABC):
     def extract_phases(self, scans: Sequence[Scan]) -> Mapping[str, Any]:
         """`scans` are of one examination, in the order of `phases`. At least one has the region."""
         raise NotImplementedError
+
+    def extract_roi(self, read: Callable[[float], np.ndarray]) -> Mapping[str, Any]:
+        """`read` gives the RGB pixels of a slide's ROI, at the microns per pixel that it is asked for."""
+        raise DefinitionError('This extractor measures scans. Remove "slides:" from the feature set.')
 
     def finish(self, extracted: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
         """Turns what `extract` gave into values, in order, where that is cheaper for several patients at once."""

@@ -21,7 +21,7 @@ from hccdata.steps.patients import Patients
 from hccdata.steps.recipe import Extracted, Outline, Recipe
 from hccdata.steps.step import Step
 from hccdata.steps.subjects import Row, Subject, subjects_of
-from hccdata.store.schema import Attempt, FeatureVersion, Snapshot
+from hccdata.store.schema import Attempt, Snapshot
 from hccdata.store.store import Draft
 from hccdata.store.tables.images import NOTICES
 from hccdata.store.tables.provenance import FAILURES
@@ -85,7 +85,7 @@ class Features(Step):
         self.check_fit(context, cohort, recipe, modality)
         if self.name in workspace.names("features"):
             defined = Recipe.load(workspace, self.name).with_weights(context)
-            if defined.version == version and defined.definition.images == definition.images:
+            if defined.version == version and defined.definition.chosen == definition.chosen:
                 self.run(context, cohort)
                 return context.require(self, cohort)
         attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
@@ -154,17 +154,11 @@ class Features(Step):
         ]
         tables[NOTICES.name] = NOTICES.frame(notices, cohort=cohort).unique(maintain_order=True)
         tables["image_filter"] = pl.DataFrame({"json": [recipe.definition.images.model_dump_json()]})
-        version = FeatureVersion(
-            id=recipe.version,
-            extractor=recipe.definition.extractor,
-            algorithm_version=recipe.extractor.algorithm_version,
-            definition=recipe.recorded(),
-        )
         fresh = sum(key in computed.fresh for key, _ in subjects)
         rows = members.height * len(recipe.regions)
         return Draft(
             tables,
-            version,
+            recipe.stored_version(),
             row_count=rows,
             computed=fresh,
             reused=members.height - fresh,

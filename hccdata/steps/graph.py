@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from hccdata.errors import DefinitionError, HccdataError, some_of, suggestion
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
-from hccdata.steps.features import Features
 from hccdata.steps.imported import imported_steps
 from hccdata.steps.patients import Patients, file_steps
 from hccdata.steps.reports import Report
+from hccdata.steps.roi_features import features_step
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
@@ -58,7 +58,7 @@ def all_steps(workspace: WorkspaceFolder) -> list[Step]:
         _check_references(workspace, name)
     return [
         *ingest_steps(workspace),
-        *map(Features, features),
+        *(features_step(workspace, name) for name in features),
         *(kind(name) for kind in (TrainingSet, Training, Scoring, Report) for name in studies),
     ]
 
@@ -76,9 +76,8 @@ def plan(
     for name in (name for name in features if name not in defined):
         raise DefinitionError(f'There is no feature set "{name}". {suggestion(name, defined)}')
     # Clinical and imported feature sets are part of every ingest.
-    features = [name for name in features if Features(name) in ordered]
+    own: list[Step] = [step for name in features if (step := features_step(workspace, name)) in ordered]
     wanted: dict[str, list[Step]] = {}
-    own: list[Step] = [*map(Features, features)]
     for name in studies:
         train_on, *external = _cohorts_of(workspace, name)
         if cohort != train_on and cohort not in external:

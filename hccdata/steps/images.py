@@ -11,14 +11,13 @@ from hccdata.digests import digest_of
 from hccdata.ingest.dicom.identity import named_by_folder, with_study_ids
 from hccdata.ingest.dicom.series import Survey, survey
 from hccdata.ingest.listing import Listing
-from hccdata.ingest.notices import Notice
 from hccdata.ingest.volumes import is_volume_file
 from hccdata.steps.context import Context
 from hccdata.steps.dicom_headers import HEADERS, headers_of
 from hccdata.steps.image_files import ImageFiles
 from hccdata.steps.image_rows import CARRIED, INSPECTION, ImageRows
 from hccdata.steps.image_sources import columns_of
-from hccdata.steps.ingest import Ingest
+from hccdata.steps.ingest import Ingest, identifying_paths
 from hccdata.store.store import Draft
 from hccdata.store.tables.images import IMAGES, LIVERS, MASKS, NOTICES
 from hccdata.store.tables.provenance import FAILURES, SOURCES
@@ -55,7 +54,7 @@ class Images(Ingest):
         if files.cohort.carry_masks:
             rows.add_carried(files.cohort.carry_masks)
         tables = _tables(context, cohort, files, rows)
-        listing.notices += _identifying_paths(files, tables[SOURCES.name])
+        listing.notices += identifying_paths(files.ids, tables[SOURCES.name])
         notices = [vars(one) | {"source": context.workspace.portable(one.source)} for one in listing.notices]
         refusals = [one for one in notices if one["kind"] == "refused"]
         remarks = [one for one in notices if one["kind"] != "refused"]
@@ -90,18 +89,6 @@ def _folder_headers(context: Context, files: ImageFiles) -> pl.DataFrame:
         return headers_of(context, files, unlisted, files.ids)
     folders = list(map(context.workspace.resolve, files.cohort.dicom))
     return with_study_ids(named_by_folder(headers_of(context, files, unlisted, None), folders), files.ids)
-
-
-def _identifying_paths(files: ImageFiles, sources: pl.DataFrame) -> list[Notice]:
-    message = (
-        "its path holds a hospital number, and the store keeps paths. Before you share the store, name files and "
-        "folders by study id and build it anew."
-    )
-    return [
-        Notice("identifying path", patient_id, source, message)
-        for patient_id, source in sources["patient_id", "source"].iter_rows()
-        if files.ids.has_number_in(source)
-    ]
 
 
 def _tables(context: Context, cohort: str, files: ImageFiles, rows: ImageRows) -> dict[str, pl.DataFrame]:

@@ -15,6 +15,7 @@ from hccdata.errors import DataError, DefinitionError, some_of
 from hccdata.features.extractor import Extractor, Measured, Scan, extractor_named, read_parameter_file
 from hccdata.segmentation.regions import ZONE_VERSION, ZONES, Region
 from hccdata.segmentation.whole import WHOLE_IMAGE, WHOLE_REGIONS, whole_region
+from hccdata.store.schema import FeatureVersion
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
@@ -83,7 +84,7 @@ class Recipe:
 
     @cached_property
     def regions(self) -> list[str]:
-        return sorted(set(self.definition.regions))
+        return ["roi"] if self.definition.is_of_slides else sorted(set(self.definition.regions))
 
     @property
     def has_zone(self) -> bool:
@@ -108,9 +109,16 @@ class Recipe:
     def feature_names(self) -> list[str]:
         return [column.name for column in self.extractor.columns()]
 
-    def recorded(self) -> dict[str, Any]:
-        """The definition, less the choice of images and readers, in a form that `of` takes back."""
-        return self.definition.model_dump(mode="json", exclude={"images", "perturbed_reader"})
+    def stored_version(self) -> FeatureVersion:
+        """With the definition, less the choice of images and readers, in a form that `of` takes back."""
+        return FeatureVersion(
+            id=self.version,
+            extractor=self.definition.extractor,
+            algorithm_version=self.extractor.algorithm_version,
+            definition=self.definition.model_dump(
+                mode="json", exclude={"images", "slides", "perturbed_reader"}
+            ),
+        )
 
     def extract(self, scans: Sequence[tuple[Callable[[], Volume], Outline]]) -> Extracted:
         """Runs in a worker. A region that cannot be measured fails the lesion only if all the others do."""

@@ -11,6 +11,7 @@ from string import Template
 from sqlmodel import col, select
 
 from hccdata.columns import EMBEDDING
+from hccdata.store.item_numbers import ITEM, NUMBERED_MEMBERS
 from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, ValueFile
 from hccdata.store.store import Store
 from hccdata.store.tables.table import TABLES, Table
@@ -127,15 +128,17 @@ def _feature_views(
 ) -> Iterator[str]:
     def rows_of(chosen: Sequence[Snapshot], with_id: bool = False) -> str:
         """Each version is joined once, however many cohorts and snapshots use it."""
-        members: dict[str | None, list[str]] = defaultdict(list)
+        members: dict[tuple[str | None, str], list[str]] = defaultdict(list)
         for one in chosen:
             snapshot_id = f", {literal(one.id)} as snapshot_id" if with_id else ""
-            table = _parquet([store.tables.path(one.tables["members"])])
-            members[one.feature_version].append(f"select *{snapshot_id} from {table}")
+            numbered = one.tables.get(NUMBERED_MEMBERS)
+            table = _parquet([store.tables.path(numbered or one.tables["members"])])
+            key = ITEM if numbered else "fingerprint"
+            members[one.feature_version, key].append(f"select *{snapshot_id} from {table}")
         return " union all by name ".join(
-            f"select * exclude (fingerprint) from ({' union all by name '.join(selects)}) "
-            f"join {_parquet(values[version])} using (fingerprint)"
-            for version, selects in members.items()
+            f"select * exclude ({', '.join(sorted({'fingerprint', key}))}) from ({' union all by name '.join(selects)}) "
+            f"join {_parquet(values[version])} using ({key})"
+            for (version, key), selects in members.items()
             if version in values
         ) or _nothing(dict.fromkeys(("cohort", "patient_id", "feature_version"), "VARCHAR"))
 

@@ -1,9 +1,10 @@
 """features/NAME.yaml: which extractor runs on which images."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from hccdata.workspace.slides import SlideFilter
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 from hccdata.workspace.zone import ZoneSettings
 
@@ -23,6 +24,7 @@ class FeatureSet(Section):
     extractor: Text
     engine: Text | None = None
     images: ImageFilter = ImageFilter()
+    slides: SlideFilter | None = None
     regions: OneOrMore[Text] = Field(default=["tumor"], min_length=1)
     zone: ZoneSettings = ZoneSettings()
     lesions: Literal["all", "largest"] = "all"
@@ -30,3 +32,20 @@ class FeatureSet(Section):
     as_stored: bool = False
     # The extractor validates its own parameters. Text is the path of a parameter file.
     params: Any = None
+
+    @property
+    def is_of_slides(self) -> bool:
+        return self.slides is not None or self.extractor in ("nuclei", "nuclei_roi")
+
+    @property
+    def chosen(self) -> tuple[ImageFilter, SlideFilter | None]:
+        return self.images, self.slides
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        of_scans = set(self.model_dump(exclude_defaults=True)) - {"extractor", "slides", "params"}
+        if self.is_of_slides and of_scans:
+            raise ValueError(
+                f'"{min(of_scans)}" is for scans, and this feature set measures slides. Remove it.'
+            )
+        return self

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +15,8 @@ from hccdata.workspace.phases import usual_phase
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from hccdata.imaging.mask import Mask
     from hccdata.imaging.volume import Volume
 
@@ -29,6 +31,8 @@ class Params(Section):
     window: tuple[float, float] | None = None
     """The intensities of black and white. Without it, those at each phase's `percentiles`."""
     percentiles: tuple[float, float] = (1.0, 99.0)
+    microns_per_pixel: float = Field(default=0.25, ge=0.1, le=8)
+    """On slides, the size of the pictures' pixels."""
     batch_size: int | None = Field(default=None, ge=1, le=1024)
 
     @model_validator(mode="after")
@@ -81,6 +85,11 @@ class Cnn(Extractor):
         from hccdata.features.cnn.slices import pictures_of
 
         return {EMBEDDING: pictures_of(scans, self.params)}
+
+    def extract_roi(self, read: Callable[[float], np.ndarray]) -> Mapping[str, Any]:
+        from hccdata.features.cnn.tiles import tiles_of
+
+        return {EMBEDDING: tiles_of(read(self.params.microns_per_pixel), self.params.size)}
 
     def finish(self, extracted: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
         from hccdata.features.cnn.network import backbone_in

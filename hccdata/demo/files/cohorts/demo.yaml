@@ -25,3 +25,5 @@ clinical:
       recurrence: {time: rfs_months, unit: months, event: recurred}
       mvi: {event: mvi}
 images: [synthetic/images.csv]
+slides: [synthetic/slides.csv]
+rois: {area_mm2: 0.01, tumor: 3, non_tumor: 2}  # by default 0.25, 20 and 10
