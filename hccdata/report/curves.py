@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure as Drawing
+from scipy import stats
 
 from hccdata.models.target import Target
-from hccdata.report.blocks import Figure, Section, Table, number, p_value
+from hccdata.report.blocks import Figure, Section, Table, interval, number, p_statement, p_value
 from hccdata.report.results import ModelFacts, Results
 from hccdata.report.risk_groups import kaplan_meier_figures
 from hccdata.report.style import BLUE, COLOURS, GREY, RED, canvas
@@ -17,6 +18,7 @@ from hccdata.stats.discrimination import auc
 from hccdata.workspace.durations import describe
 
 ROWS_PER_CALIBRATION_GROUP = 15
+WHOLE_MODEL = "Model"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def curves(results: Results) -> Section:
                 Figure(model.file_name("decision"), f"Decision curves{of}.", _decision(ours, clinical)),
             ]
             tables.append(_hosmer_lemeshow(model, ours))
+        if list(ours) == [WHOLE_MODEL]:
+            tables.append(_by_outcome(model, ours[WHOLE_MODEL]))
         figures += [*kaplan_meier_figures(results, model), *_waterfall(results, model)]
     repeated = results.predictions["repeat"].drop_nulls().n_unique() > 1
     note = (
@@ -84,7 +88,7 @@ def _questions(results: Results, model: ModelFacts) -> dict[str, Question]:
             for (days,), part in sorted(by_time.items())
         ]
     else:
-        found = [Question("Model", results.target(rows, model.horizon_days), rows["risk"].to_numpy())]
+        found = [Question(WHOLE_MODEL, results.target(rows, model.horizon_days), rows["risk"].to_numpy())]
     return {question.title: question for question in found if question.target.is_learnable}
 
 
@@ -150,6 +154,25 @@ def _hosmer_lemeshow(model: ModelFacts, ours: dict[str, Question]) -> Table:
             {"Of": title, "Groups": str(len(bins.size)), "Chi-square": number(statistic), "p": p_value(p)}
         )
     return Table(model.file_name("hosmer_lemeshow"), f"Hosmer-Lemeshow test{model.at_horizon}.", rows)
+
+
+def _by_outcome(model: ModelFacts, question: Question) -> Table:
+    groups = {
+        name: question.probability[question.target.strata == stratum]
+        for stratum, name in ((1, "Event"), (0, "No event"))
+    }
+    rows = [
+        {
+            "Outcome": name,
+            "n": str(len(risks)),
+            "Median (quartiles)": interval(*np.percentile(risks, [50, 25, 75]), 3),
+        }
+        for name, risks in groups.items()
+    ]
+    note = f"Wilcoxon's rank-sum test: {p_statement(stats.mannwhitneyu(*groups.values()).pvalue)}."
+    return Table(
+        model.file_name("risk_by_outcome"), f"Predicted risks{model.at_horizon} by outcome.", rows, note
+    )
 
 
 def _decision(ours: dict[str, Question], clinical: dict[str, Question]) -> Drawing:

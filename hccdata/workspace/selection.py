@@ -17,6 +17,18 @@ class Keep(Section):
 class Lasso(Section):
     method: Literal["lasso"] = "lasso"
     folds: int = Field(default=5, ge=2)
+    balanced: bool = False
+    """Whether the rows with the event weigh as much in all as those without."""
+
+
+class Combinations(Section):
+    method: Literal["combinations"] = "combinations"
+    size: int = Field(default=4, ge=1, le=8)
+    correlation: Literal["pearson", "spearman"] = "pearson"
+    most_correlation: float = Field(default=0.3, gt=0, le=1)
+    p_below: float = Field(default=0.001, gt=0, le=1)
+    otherwise: Literal["best", "nothing"] = "best"
+    """What is kept when no combination is significant."""
 
 
 class Univariable(Section):
@@ -40,7 +52,7 @@ class Icc(Section):
     above: float = Field(default=0.75, ge=0, lt=1)
 
 
-Method = Keep | Icc | Lasso | Univariable | BackwardAic | ForestImportance
+Method = Keep | Icc | Lasso | Combinations | Univariable | BackwardAic | ForestImportance
 _NAMES = [kind.model_fields["method"].default for kind in get_args(Method)]
 
 
