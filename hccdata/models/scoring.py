@@ -9,7 +9,10 @@ import polars as pl
 
 from hccdata.models.evaluation import Evaluation
 from hccdata.models.guards import FEWEST_TESTED_EVENTS
+from hccdata.models.part_tables import vote_rows
+from hccdata.models.parts import parts_of
 from hccdata.models.pipeline import Pipeline
+from hccdata.models.pooled import PooledPipeline
 from hccdata.models.prediction_tables import probability_rows, risk_rows
 from hccdata.models.sample import batches_of, patients_of, values_of
 from hccdata.models.target import UNKNOWN, Target
@@ -23,20 +26,27 @@ FEWEST_MEASURED = 10
 class Scored:
     predictions: pl.DataFrame
     event_probabilities: pl.DataFrame
+    part_votes: pl.DataFrame
     metrics: list[dict[str, Any]]
 
 
 def score(
     rows: pl.DataFrame,
-    pipeline: Pipeline,
+    parts: Mapping[str, pl.DataFrame],
+    pipeline: Pipeline | PooledPipeline,
     study: Study,
     horizon_days: float | None,
     classes: tuple[str, ...],
     is_external: np.ndarray,
     subgroups: Mapping[str, np.ndarray],
 ) -> Scored:
-    design, times = pipeline.design, pipeline.evaluation_times
-    predicted = pipeline.predict(design.matrix(values_of(rows, design.terms), batches_of(rows, study)))
+    batches = batches_of(rows, study)
+    if isinstance(pipeline, PooledPipeline):
+        times = pipeline.leading.evaluation_times
+        predicted = pipeline.predict(parts_of(rows, parts, study), batches)
+    else:
+        design, times = pipeline.design, pipeline.evaluation_times
+        predicted = pipeline.predict(design.matrix(values_of(rows, design.terms), batches))
     keys = rows.select(
         "patient_id", "lesion", estimate=pl.when(pl.Series(is_external)).then(pl.lit(ESTIMATE))
     )
@@ -63,6 +73,7 @@ def score(
     return Scored(
         risk_rows(keys, predicted, classes),
         probability_rows(keys, predicted, times),
+        vote_rows(keys, predicted, pipeline),
         [row | {"estimate": ESTIMATE} for row in metrics],
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from hccdata.models.pipeline import Pipeline
 from hccdata.models.plain import Plain
+from hccdata.models.pooled import PooledPipeline
 from hccdata.store.schema import Model
 from hccdata.store.store import Store
 from hccdata.workspace import yaml_file
@@ -23,6 +24,7 @@ class ModelRecord(Plain):
     study: dict[str, Any]
     """The study's settings, with every default resolved."""
     features: dict[str, RecordedFeatures]
+    """Those that scoring needs."""
     training_set: str
     """The digest of the study's table."""
     held_out_rows: list[int]
@@ -32,12 +34,20 @@ class ModelRecord(Plain):
     learner: str
     representation: str
     is_comparator: bool
-    pipeline: Pipeline
+    pipeline: Pipeline | PooledPipeline
     """It holds the threshold and the tuned parameters."""
 
     @classmethod
     def of(cls, store: Store, model: Model) -> ModelRecord:
         return cls.model_validate_json(store.blobs.get(model.blob))
+
+    @property
+    def is_pooled(self) -> bool:
+        return isinstance(self.pipeline, PooledPipeline)
+
+    @property
+    def leading(self) -> Pipeline:
+        return self.pipeline.leading if isinstance(self.pipeline, PooledPipeline) else self.pipeline
 
     def settings(self) -> Study:
         return yaml_file.validate(self.study, Study, "the model's record")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,12 +17,21 @@ from hccdata.steps.features import Features
 from hccdata.steps.patients import Patients, ingested
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
-from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet, feature_step, needed, study_tables
+from hccdata.steps.training_sets import (
+    LINEAGE_OF_ROWS,
+    ROWS,
+    TrainingSet,
+    feature_step,
+    needed,
+    parts_in,
+    study_tables,
+)
 from hccdata.store.schema import Model, Snapshot
 from hccdata.store.store import Draft
 from hccdata.store.tables.models import EVENT_PROBABILITIES, METRICS, PREDICTIONS
+from hccdata.store.tables.parts import PART_VOTES
 from hccdata.store.tables.provenance import FAILURES
-from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
+from hccdata.store.tables.training_sets import LINEAGE
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.folder import WorkspaceFolder
@@ -87,15 +97,22 @@ class Scoring(Step):
         return sorted(chosen, key=lambda model: (model.horizon_days or 0, model.id))
 
     def _applied(self, context: Context, cohort: str) -> list[Model]:
-        """An external cohort also gets the clinical-only models that the current ones were compared with."""
-        models, store = self.models(context), context.store
+        """An external cohort also gets the models that the current ones were compared with.
+
+        Those are the clinical-only ones, or all others where the model was settled beforehand.
+        """
+        models, store, study = self.models(context), context.store, context.workspace.study(self.name)
         trained = context.current(Training(self.name), models[0].cohort)
-        if self.model_id or not trained or cohort not in context.workspace.study(self.name).external:
+        if self.model_id or not trained or cohort not in study.external:
             return models
         alongside = set(store.read(trained, PREDICTIONS.name)["model_id"])
         compared = {model.horizon_days for model in models if model.representation != CLINICAL}
-        clinical = store.catalog.rows(Model, study=self.name, representation=CLINICAL)
-        comparators = [one for one in clinical if one.id in alongside and one.horizon_days in compared]
+        comparators = [
+            one
+            for one in store.catalog.rows(Model, study=self.name, is_current=False)
+            if one.id in alongside
+            if study.final_representation or (one.representation == CLINICAL and one.horizon_days in compared)
+        ]
         return models + sorted(comparators, key=lambda model: model.id)
 
     def build(self, context: Context, cohort: str) -> Draft:
@@ -103,18 +120,22 @@ class Scoring(Step):
 
         models = self._applied(context, cohort)
         parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
-        by_training: dict[str, tuple[dict[str, pl.DataFrame], list[Snapshot]]] = {}
+        by_training: dict[str, tuple[dict[str, pl.DataFrame], list[Snapshot]] | None] = {}
         for model in models:
             record = ModelRecord.of(context.store, model)
             training = record.model_dump_json(include={"study", "features"})
             if training not in by_training:
-                by_training[training] = self._rows(context, cohort, record)
-            joined, snapshots = by_training[training]
-            for name, frame in self._score(context, cohort, model, record, joined).items():
-                parts[name].append(frame)
+                by_training[training] = None
+                # A comparator may need variables that the model itself does not, and that this cohort lacks.
+                with nullcontext() if model is models[0] else suppress(HccdataError):
+                    by_training[training] = self._rows(context, cohort, record)
+            if found := by_training[training]:
+                for name, frame in self._score(context, cohort, model, record, found[0]).items():
+                    parts[name].append(frame)
+        joined, snapshots = next(filter(None, by_training.values()))
         if earlier := context.current(self, cohort):
-            for name, frames in parts.items():
-                frames.append(
+            for name in parts.keys() & earlier.tables.keys():
+                parts[name].append(
                     context.store.read(earlier, name).filter(
                         ~pl.col("model_id").is_in([model.id for model in models])
                     )
@@ -123,7 +144,7 @@ class Scoring(Step):
             name: pl.concat(frames, how="diagonal").sort("model_id", maintain_order=True)
             for name, frames in parts.items()
         }
-        tables |= {ROWS: joined[ROWS], EXCLUSIONS.name: joined[EXCLUSIONS.name]}
+        tables |= {name: rows for name, rows in joined.items() if name != LINEAGE_OF_ROWS}
         aside = [
             context.store.read(one, FAILURES.name) for one in snapshots if one.replaced_at and one.failed
         ]
@@ -138,7 +159,8 @@ class Scoring(Step):
             name: self._features(context, cohort, name, one) for name, one in record.features.items()
         }
         tables = study_tables(context, cohort, self.name, study, snapshots, needs_outcome=False)
-        tables[ROWS] = as_trained(context.store, cohort, tables[ROWS], snapshots, record)
+        if not record.is_pooled:
+            tables[ROWS] = as_trained(context.store, cohort, tables[ROWS], snapshots, record)
         return tables, list(snapshots.values())
 
     def _features(self, context: Context, cohort: str, name: str, recorded: RecordedFeatures) -> Snapshot:
@@ -166,6 +188,7 @@ class Scoring(Step):
         is_seen = rows["patient_id"].is_in(self._seen(context, cohort, rows, model, trained_on).implode())
         scored = score(
             rows,
+            parts_in(joined),
             record.pipeline,
             record.settings(),
             record.horizon_days,
@@ -183,6 +206,7 @@ class Scoring(Step):
         return {
             PREDICTIONS.name: PREDICTIONS.frame(predictions, **keys),
             EVENT_PROBABILITIES.name: EVENT_PROBABILITIES.frame(scored.event_probabilities, **keys),
+            PART_VOTES.name: PART_VOTES.frame(scored.part_votes, **keys),
             METRICS.name: METRICS.frame(scored.metrics, **keys),
             LINEAGE.name: LINEAGE.frame(lineage, **keys),
         }

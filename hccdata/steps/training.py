@@ -15,10 +15,18 @@ from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.fold_checkpoint import FoldCheckpoint
 from hccdata.steps.step import Step
-from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, SECOND_READING, TrainingSet, feature_step
+from hccdata.steps.training_sets import (
+    LINEAGE_OF_ROWS,
+    ROWS,
+    SECOND_READING,
+    TrainingSet,
+    feature_step,
+    parts_in,
+)
 from hccdata.store.schema import FeatureVersion, Model, Snapshot
 from hccdata.store.store import Draft
 from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
+from hccdata.store.tables.parts import PART_VOTES, PART_WEIGHTS
 from hccdata.store.tables.table import Table
 from hccdata.store.tables.training_sets import LINEAGE
 from hccdata.workspace.folder import WorkspaceFolder
@@ -74,11 +82,12 @@ class Training(Step):
         )
         models, tables = [], defaultdict(list)
         second = store.read(snapshot, SECOND_READING) if SECOND_READING in snapshot.tables else None
-        for trained in train(rows, study, context.executor, checkpoint, groups, label, second):
+        parts = {name: store.read_table(digest) for name, digest in parts_in(snapshot.tables).items()}
+        for trained in train(rows, study, context.executor, checkpoint, groups, label, second, parts):
             target, representation = trained.plan.sample.target, trained.candidate.representation
             record = ModelRecord(
                 study=settings,
-                features=features,
+                features={name: features[name] for name in (parts if representation.parts else features)},
                 training_set=snapshot.tables[ROWS],
                 held_out_rows=trained.plan.held_out.tolist(),
                 horizon_days=target.horizon_days,
@@ -136,10 +145,13 @@ class Training(Step):
 
 
 def _learnt_from(training_set: Snapshot) -> list[str | None]:
-    return [training_set.tables.get(name) for name in (ROWS, SECOND_READING)]
+    tables = training_set.tables
+    return [tables[ROWS], tables.get(SECOND_READING), *parts_in(tables).values()]
 
 
 def _tables(trained: Trained, lineage: pl.DataFrame, **keys: str) -> dict[str, pl.DataFrame]:
+    from hccdata.models.part_tables import weight_rows
+
     predictions = trained.predictions.with_columns(out_of_fold=True, was_trained_on=False)
     contents: list[tuple[Table, Any]] = [
         (METRICS, trained.metrics),
@@ -147,6 +159,8 @@ def _tables(trained: Trained, lineage: pl.DataFrame, **keys: str) -> dict[str, p
         (EVENT_PROBABILITIES, trained.event_probabilities),
         (SELECTIONS, trained.selections),
         (ATTRIBUTIONS, trained.attributions),
+        (PART_VOTES, trained.part_votes),
+        (PART_WEIGHTS, weight_rows(trained.pipeline)),
         (LINEAGE, lineage),
     ]
     return {table.name: table.frame(rows, **keys) for table, rows in contents}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from hccdata.errors import DefinitionError, HccdataError, suggestion
 from hccdata.models.cutoffs import with_cutoffs
 from hccdata.models.feature_rows import FeatureTable
 from hccdata.models.outcome_groups import check_filled
+from hccdata.models.part_rows import ROI, summed_up
 from hccdata.models.second_reading import second_reading
 from hccdata.models.training_set import TrainingSet as Joined
 from hccdata.models.training_set import assemble
@@ -22,18 +24,27 @@ from hccdata.steps.imported import imported_steps
 from hccdata.steps.patients import Patients, ingested
 from hccdata.steps.step import Step
 from hccdata.store.schema import Snapshot
-from hccdata.store.store import Draft
+from hccdata.store.store import Draft, Store
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.patients import LESION_VARIABLES, OUTCOMES, PATIENTS
-from hccdata.store.tables.provenance import SOURCES
+from hccdata.store.tables.provenance import FEATURE_CATALOG, SOURCES
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.selection import Icc
 from hccdata.workspace.study import Study
 
+Held = TypeVar("Held")
+
 ROWS = "training_set"
 LINEAGE_OF_ROWS = "training_lineage"
 SECOND_READING, SECOND_READERS = "second_reading", "second_readers"
+PARTS = "parts of "
+"""Starts the name of a table of the ROIs or nuclei that learners see. That of their feature set ends it."""
+
+
+def parts_in(tables: Mapping[str, Held]) -> dict[str, Held]:
+    """By feature set."""
+    return {name.removeprefix(PARTS): one for name, one in sorted(tables.items()) if name.startswith(PARTS)}
 
 
 def feature_step(name: str) -> Step:
@@ -123,7 +134,9 @@ def study_tables(
             f'No patient of "{cohort}" is left: {", ".join(f"{count} with {reason}" for reason, count in counts)}. '
             "Check that the files spell patient ids alike."
         )
-    used = dict(joined.used)
+    used = joined.used | {
+        name: store.read(one, "members") for name, one in snapshots.items() if _has_rois(store, one)
+    }
     if clinical and clinical.name not in used and needs_outcome:
         # The outcome came from the clinical files, even if no feature did.
         snapshots, used = (
@@ -132,6 +145,13 @@ def study_tables(
         )
     return {
         ROWS: joined.rows,
+        **{
+            PARTS + table.name: table.parts.join(
+                joined.rows["patient_id",], "patient_id", "semi", maintain_order="left"
+            )
+            for table in features
+            if table.parts is not None
+        },
         **(_second_readings(features, joined, study) if needs_outcome else {}),
         EXCLUSIONS.name: EXCLUSIONS.frame(joined.exclusions, study=name, cohort=cohort),
         LINEAGE_OF_ROWS: _lineage(context, cohort, snapshots, used)
@@ -168,8 +188,19 @@ def _second_readings(features: list[FeatureTable], joined: Joined, study: Study)
     }
 
 
+def _has_rois(store: Store, snapshot: Snapshot) -> bool:
+    return ROI in store.schema(snapshot, "members")
+
+
 def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Study) -> FeatureTable:
     store = context.store
+    if _has_rois(store, snapshot):
+        catalog = store.read(snapshot, FEATURE_CATALOG.name)
+        return summed_up(snapshot.name, feature_sets.scan(store, snapshot), catalog, study)
+    for name in (name for name, part in study.parts.items() if part.features == snapshot.name):
+        raise DefinitionError(
+            f'key parts.{name}: "{snapshot.name}" has no row per ROI or nucleus. Name a feature set of slides.'
+        )
     if TELLERS in snapshot.tables:
         table = _clinical_table(context, snapshot, study)
         return with_cutoffs(table, study.cutoffs) if study.cutoffs else table

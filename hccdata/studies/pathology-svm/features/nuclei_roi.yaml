@@ -1,0 +1,2 @@
+# A row per ROI: how those measurements are distributed, and how they vary among neighbours.
+extractor: nuclei_roi
