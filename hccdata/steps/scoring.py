@@ -15,6 +15,7 @@ from hccdata.steps.as_trained import as_trained
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.patients import Patients, ingested
+from hccdata.steps.roi_features import RoiFeatures
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import (
@@ -167,7 +168,7 @@ class Scoring(Step):
         if recorded.definition is None:
             return needed(context, feature_step(name), cohort, context.workspace.label("studies", self.name))
         definition = yaml_file.validate(recorded.definition, FeatureSet, "the model's record")
-        return Features(name).as_recorded(
+        return (RoiFeatures if definition.is_of_slides else Features)(name).as_recorded(
             context, cohort, definition, recorded.feature_version, recorded.modality
         )
 

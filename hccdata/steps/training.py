@@ -179,4 +179,7 @@ def _recorded_features(context: Context, cohort: str, name: str) -> Any:
             "images": json.loads(store.read(snapshot, "image_filter").item())
         }
         recorded["modality"] = store.read(snapshot, "members")["modality"].max()
+    if "slide_filter" in snapshot.tables:
+        [version] = store.catalog.rows(FeatureVersion, id=snapshot.feature_version)
+        recorded["definition"] = version.definition | json.loads(store.read(snapshot, "slide_filter").item())
     return recorded

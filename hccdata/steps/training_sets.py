@@ -22,6 +22,7 @@ from hccdata.steps.features import Features
 from hccdata.steps.images import Images
 from hccdata.steps.imported import imported_steps
 from hccdata.steps.patients import Patients, ingested
+from hccdata.steps.roi_features import features_step
 from hccdata.steps.step import Step
 from hccdata.store.schema import Snapshot
 from hccdata.store.store import Draft, Store
@@ -53,6 +54,7 @@ def feature_step(name: str) -> Step:
 
 
 def _as_defined(workspace: WorkspaceFolder, step: Step) -> Step:
+    step = features_step(workspace, step.name) if isinstance(step, Features) else step
     return next((one for one in imported_steps(workspace) if one.key == step.key), step)
 
 
