@@ -20,7 +20,6 @@ from hccdata.models.sample import Sample
 from hccdata.models.splits import Split
 from hccdata.parallel.executor import Executor
 from hccdata.parallel.forecast import Forecast
-from hccdata.parallel.progress import announce
 from hccdata.workspace.study import Study
 
 
@@ -83,16 +82,17 @@ def run_all(
     """Each run with its outcomes, by the candidates' names."""
     saved = {run.key: content for run in runs if (content := checkpoint.get(run.key))}
     if saved:
-        announce(f"{label}: resuming, with {len(saved):,} of {len(runs):,} folds done.")
+        executor.note(f"{label}: resuming, with {len(saved):,} of {len(runs):,} folds done.")
     # The kinds take turns, so that the first few runs tell how long all will take.
     missing = sorted((run for run in runs if run.key not in saved), key=_turn)
-    forecast = Forecast([run.kind for run in missing], label, "folds")
+    forecast = Forecast([run.kind for run in missing])
     for done in executor.map(_run, missing, "Fitting folds") if missing else ():
         if done.error is not None:
             raise HccdataError(done.error)
         run, (worker, content) = missing[done.index], done.value
         saved[run.key] = checkpoint[run.key] = content
-        forecast.finished(run.kind, worker)
+        if estimate := forecast.after(run.kind, worker):
+            executor.note(f"{label}: estimated time {estimate}. If interrupted, the same command resumes.")
     return ((run, _Outcomes.model_validate_json(saved[run.key]).by_candidate) for run in runs)
 
 

@@ -24,7 +24,6 @@ from hccdata.models.pooled import PooledPipeline
 from hccdata.models.prediction_tables import probability_rows, risk_rows
 from hccdata.models.subgroups import subgroups_of
 from hccdata.parallel.executor import Executor, map_all
-from hccdata.parallel.progress import announce
 from hccdata.workspace.durations import describe
 from hccdata.workspace.study import Study
 
@@ -61,7 +60,7 @@ def train(
     checkpoint = {} if checkpoint is None else checkpoint
     plans, subgroups = plans_of(rows, study, label, second_reading, parts), dict(subgroups or {})
     if skipped := sorted(set(study.horizons) - {plan.sample.target.horizon_days for plan in plans}):
-        announce(
+        executor.note(
             f"{label}: follow-up is too short, or events too few, for {', '.join(map(describe, skipped))}."
         )
     if study.treatment in rows.columns:

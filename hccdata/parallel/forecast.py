@@ -4,33 +4,28 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from hccdata.parallel.progress import announce
-
 FEWEST_ITEMS = 20
 
 
 class Forecast:
-    def __init__(self, kinds: Sequence[Hashable], label: str, noun: str) -> None:
+    def __init__(self, kinds: Sequence[Hashable]) -> None:
         """`kinds` has one for each item. Items of a kind take about as long."""
-        self._left, self._label, self._noun = Counter(kinds), label, noun
+        self._left, self._is_due = Counter(kinds), len(kinds) >= FEWEST_ITEMS
         self._seconds: dict[Hashable, float] = {}
         self._last_finished: dict[int, float] = {}
-        self._is_due = len(kinds) >= FEWEST_ITEMS
 
-    def finished(self, kind: Hashable, worker: int) -> None:
+    def after(self, kind: Hashable, worker: int) -> str | None:
         """A worker's first item is not timed, since it also loads libraries and compiles."""
         now = time.monotonic()
         if worker in self._last_finished:
             self._seconds[kind] = now - self._last_finished[worker]
         self._last_finished[worker] = now
         self._left -= Counter([kind])
-        if self._is_due and self._left and self._left.keys() <= self._seconds.keys():
-            self._is_due, workers = False, len(self._last_finished)
-            seconds = sum(count * self._seconds[kind] for kind, count in self._left.items()) / workers
-            announce(
-                f"{self._label}: estimated time {_in_words(seconds)}, for {self._left.total():,} {self._noun} on "
-                f"{workers} {'core' if workers == 1 else 'cores'}. If it is interrupted, the same command resumes it."
-            )
+        if not (self._is_due and self._left and self._left.keys() <= self._seconds.keys()):
+            return None
+        self._is_due, workers = False, len(self._last_finished)
+        seconds = sum(count * self._seconds[kind] for kind, count in self._left.items()) / workers
+        return f"{_in_words(seconds)} on {workers} {'core' if workers == 1 else 'cores'}"
 
 
 def _in_words(seconds: float) -> str:

@@ -1,6 +1,5 @@
 """Progress with the time left: a bar on a terminal, and a line now and then in a log."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -9,10 +8,6 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 LOG_EVERY_SECONDS = 15.0
-
-
-def announce(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 def tracked(
@@ -35,13 +30,16 @@ def tracked(
     task = bar.add_task(label, total=total)
     if console.is_terminal:
         bar.start()
-    started = logged = time.monotonic()
     try:
         for count, item in enumerate(items, start=1):
             bar.advance(task)
-            if (now := time.monotonic()) - logged > LOG_EVERY_SECONDS:
+            now = time.monotonic()
+            if count == 1:
+                # The first item also starts a worker and loads its libraries, so it tells nothing of the rest.
+                started = logged = now
+            elif now - logged > LOG_EVERY_SECONDS:
                 logged = now
-                left = timedelta(seconds=round((now - started) / count * (total - count)))
+                left = timedelta(seconds=round((now - started) / (count - 1) * (total - count)))
                 line = f"{label}: {count} of {total}, about {left} left"
                 if log:
                     log(line)
