@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from hccdata.segmentation.nuclei.stains import Stains
 
 OUTLINES_BLOB = "outlines_blob"
+# That of a scan at 20x, so that scans at 20x and 40x are judged alike.
+STAIN_MICRONS_PER_PIXEL = 0.5
 NOT_LISTED = 'the feature set imports nuclei, but the manifest\'s column "nuclei" gives none for this slide.'
 
 
@@ -35,12 +37,12 @@ def compute_nuclei(context: Context, recipe: Recipe, rois: Mapping[str, Row], la
     assert isinstance(extractor, Nuclei)
     known = values.fingerprints()
     files, failures = unchanged_files(context, {key: roi for key, roi in rois.items() if key not in known})
-    by_slide: dict[str, list[str]] = defaultdict(list)
+    by_slide: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key in files:
         if extractor.is_imported and not rois[key]["nuclei_source"]:
             failures[key] = {"source": rois[key]["source"], "message": NOT_LISTED}
         else:
-            by_slide[rois[key]["slide_id"]].append(key)
+            by_slide[rois[key]["patient_id"], rois[key]["slide_id"]].append(key)
     groups, works, items = list(by_slide.values()), [], {}
     for keys in groups:
         slide = rois[keys[0]]
@@ -77,14 +79,16 @@ def _survey(
     source: SlideSource, boxes: Sequence[Box], nuclei: Path | None, blobs: Blobs
 ) -> tuple[Stains, Sequence[str | None]]:
     """The slide's stains, and for each box the blob of any nuclei that are imported."""
+    import numpy as np
+
     from hccdata.imaging.label_runs import packed
     from hccdata.ingest.slides.nuclei_files import nuclei_in
-    from hccdata.ingest.slides.sampling import stain_sample
+    from hccdata.ingest.slides.sampling import TissueMap
     from hccdata.segmentation.nuclei.labels import instances, whole_nuclei
     from hccdata.segmentation.nuclei.stains import Stains
 
     with source.open() as slide:
-        stains = Stains.estimate(stain_sample(slide))
+        stains = Stains.estimate(np.array(TissueMap(slide).patches(STAIN_MICRONS_PER_PIXEL)))
     if nuclei is None:
         return stains, [None] * len(boxes)
     with about(nuclei):

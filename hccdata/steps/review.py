@@ -1,10 +1,7 @@
 """Stored masks as files that people look at: thumbnails, and copies to correct."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from functools import partial
-from html import escape
-from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +15,8 @@ from hccdata.ingest.masks.slicer import write_mask
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED
 from hccdata.steps.image_sources import is_unchanged, source_of
-from hccdata.store.files import atomically
+from hccdata.steps.slide_review import slide_thumbnails
+from hccdata.steps.thumbnail_page import Thumbnail, write_page
 from hccdata.store.query import Queries
 
 _MASKS = """
@@ -27,12 +25,9 @@ select masks.patient_id, image_id, lesion, reader, volume_ml, blob, modality, ph
 from masks join images using (cohort, patient_id, image_id)
 where cohort = ? order by patient_id, date, phase, image_id, lesion, reader
 """
-_PAGE = """<!doctype html>
-<meta charset="utf-8"><title>Masks of {cohort}</title>
-<style>body {{font: 14px sans-serif}} figure {{display: inline-block; width: 512px; margin: 6px}}</style>
-<h1>Masks of {cohort}</h1>
-{figures}
-"""
+_LEGEND = (
+    "On slides, blue is tumour, green is other tissue and orange is unknown. A thin black ROI was rejected."
+)
 
 Row = dict[str, Any]
 
@@ -47,7 +42,9 @@ def export_masks(
         raise DefinitionError(
             f'The masks of "{cohort}" belong to {some_of(sources)}. Export and correct them there.'
         )
-    rows = [row for row in _masks(context, cohort) if not patients or row["patient_id"] in patients]
+    if not (masks := _masks(context, cohort)):
+        raise DefinitionError(f'Cohort "{cohort}" has no mask yet. List some, then: hccdata run {cohort}')
+    rows = [row for row in masks if not patients or row["patient_id"] in patients]
     if unknown := set(patients) - {row["patient_id"] for row in rows}:
         raise DataError(f'Cohort "{cohort}" has no mask of {some_of(sorted(unknown))}. See the view `masks`.')
     folder.mkdir(parents=True, exist_ok=True)
@@ -73,28 +70,24 @@ def export_masks(
 
 
 def draw_thumbnails(context: Context, cohort: str) -> Path:
-    """Draws those that are missing, removes those that are out of date, and returns the page."""
-    rows, folder = _masks(context, cohort), context.workspace.root / "reports" / "thumbnails" / cohort
-    names = [f"{short_id(row['image_digest'], row['blob'])}.png" for row in rows]
-    missing = {name: row for name, row in zip(names, rows, strict=True) if not (folder / name).exists()}
-    problems = dict(_draw(context, missing, folder))
-    for outdated in set(folder.glob("*.png")) - {folder / name for name in names}:
-        outdated.unlink()
-    figures = [
-        f'<figure><img src="{name}" loading="lazy" width="512" height="256" alt="{escape(problems.get(name, ""))}">'
-        f"<figcaption>{escape(_caption(row))}</figcaption></figure>"
-        for name, row in zip(names, rows, strict=True)
+    """Returns the page."""
+    of_masks = [
+        Thumbnail(
+            f"{short_id(row['image_digest'], row['blob'])}.png", _caption(row), partial(_work, context, row)
+        )
+        for row in _masks(context, cohort)
     ]
-    with atomically(folder / "index.html") as scratch:
-        scratch.write_text(_PAGE.format(cohort=escape(cohort), figures="\n".join(figures)), "utf-8")
-    return folder / "index.html"
+    of_slides = list(slide_thumbnails(context, cohort))
+    if not (of_masks or of_slides):
+        raise DefinitionError(
+            f'Cohort "{cohort}" has no mask or slide yet. List some, then: hccdata run {cohort}'
+        )
+    return write_page(context, cohort, of_masks + of_slides, _LEGEND if of_slides else "")
 
 
 def _masks(context: Context, cohort: str) -> list[Row]:
     context.workspace.cohort(cohort)
-    if rows := Queries(context.store).frame(_MASKS, [cohort]).to_dicts():
-        return rows
-    raise DefinitionError(f'Cohort "{cohort}" has no mask yet. List some, then: hccdata run {cohort}')
+    return Queries(context.store).frame(_MASKS, [cohort]).to_dicts()
 
 
 def _unchanged_source(context: Context, row: Row) -> ImageSource:
@@ -110,23 +103,9 @@ def _holds(path: Path, mask: Mask) -> bool:
     return MaskSource(path, (path,)).read(mask.grid).on(mask.grid).to_bytes() == mask.to_bytes()
 
 
-def _draw(context: Context, rows: dict[str, Row], folder: Path) -> Iterator[tuple[str, str]]:
-    """Yields the name of each that cannot be drawn, with the reason."""
-    work: dict[str, Callable[[], bytes]] = {}
-    for name, row in rows.items():
-        try:
-            blob = context.store.blobs.get(row["blob"])
-            work[name] = partial(_picture, _unchanged_source(context, row), blob, row["modality"] == "CT")
-        except DataError as error:
-            yield name, str(error)
-    names = list(work)
-    with closing(context):
-        for done in context.executor.map(call, list(work.values()), "Drawing thumbnails") if work else ():
-            if done.error:
-                yield names[done.index], done.error
-            else:
-                with atomically(folder / names[done.index]) as scratch:
-                    scratch.write_bytes(done.value)
+def _work(context: Context, row: Row) -> Callable[[], bytes]:
+    blob = context.store.blobs.get(row["blob"])
+    return partial(_picture, _unchanged_source(context, row), blob, row["modality"] == "CT")
 
 
 def _picture(image: ImageSource, blob: bytes, is_ct: bool) -> bytes:

@@ -82,8 +82,6 @@ class Slides(Ingest):
                     f"it is the very slide that is listed as {first['source']} for {first['patient_id']}."
                 )
                 rows[NOTICES.name].append(keys | {"kind": "duplicate", "message": message})
-                if first["patient_id"] == keys["patient_id"]:
-                    continue
             found = json.loads(stored[slide.fingerprint])
             fresh += slide.fingerprint in computed.fresh
             rows[SLIDES.name].append(slide.cells | found["slide"])
@@ -113,6 +111,7 @@ def _listed(context: Context, cohort: str) -> tuple[list[_Slide], list[Row]]:
     workspace, definition = context.workspace, context.workspace.cohort(cohort)
     portable, folders = workspace.portable, SlideFiles()
     files: dict[ListedSlide, list[Path]] = {}
+    first_paths: dict[tuple[str, str], Path] = {}
     slides, failures = [], []
 
     def refuse(listed: ListedSlide, source: Path | str, message: str) -> None:
@@ -133,6 +132,13 @@ def _listed(context: Context, cohort: str) -> tuple[list[_Slide], list[Row]]:
             refuse(listed, unreadable[0], UNREADABLE)
             continue
         digest = combined_digest([read[portable(file)] for file in own])
+        if (first := first_paths.setdefault((listed.patient_id, digest), listed.path)) != listed.path:
+            refuse(
+                listed,
+                listed.path,
+                f"it is the very slide that is listed as {portable(first)}. List it once.",
+            )
+            continue
         drawn = [read[portable(file)] for file in listed.annotations]
         content = (
             digest,
@@ -142,7 +148,7 @@ def _listed(context: Context, cohort: str) -> tuple[list[_Slide], list[Row]]:
         nuclei = listed.nuclei and portable(listed.nuclei)
         cells = {
             "patient_id": listed.patient_id,
-            "slide_id": short_id(listed.patient_id, content),
+            "slide_id": short_id(listed.patient_id, digest),
             "source": portable(listed.path),
             "digest": digest,
             "files": list(map(portable, own)),

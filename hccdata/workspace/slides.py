@@ -19,7 +19,7 @@ class Rois(Section):
     non_tumor: Count = 10
     seed: int = Field(default=0, ge=0)
     min_tissue: Share = 0.6
-    min_sharpness: float = Field(default=0.45, ge=0)
+    min_sharpness: float = Field(default=0.4, ge=0)
     max_blood: Share = 0.2
     max_necrosis: Share = 0.3
     min_cells_per_mm2: float = Field(default=600, ge=0)

@@ -11,6 +11,7 @@ from hccdata.cli.arguments import Cohort, context_of
 class Format(StrEnum):
     seg_nrrd = "seg.nrrd"
     nifti = "nifti"
+    geojson = "geojson"
 
 
 def export(
@@ -18,16 +19,28 @@ def export(
     cohort: Cohort,
     patients: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
     format: Annotated[
-        Format, Option(help="The masks' format. Scans are written as NIfTI.")
-    ] = Format.seg_nrrd,
+        Format | None,
+        Option(help="Default: seg.nrrd, with the scans as NIfTI; geojson for a cohort that has only slides."),
+    ] = None,
+    features: Annotated[
+        str | None, Option(help="For geojson: the feature set whose nuclei to write.")
+    ] = None,
     out: Annotated[Path | None, Option(help="A folder. Default: exports/COHORT.")] = None,
 ) -> None:
-    """Write masks and their scans as files, to correct them in 3D Slicer."""
+    """Write masks and their scans for 3D Slicer, or slides' ROIs and nuclei for QuPath."""
     from hccdata.steps.image_files import corrections_folder
+    from hccdata.steps.images import Images
     from hccdata.steps.review import export_masks
+    from hccdata.steps.slide_review import export_geojson
+    from hccdata.steps.slides import Slides
 
     context = context_of(call)
     folder = out or context.workspace.root / "exports" / cohort
+    has_only_slides = Images().why_not(context, cohort) and not Slides().why_not(context, cohort)
+    if format == Format.geojson or (format is None and (features or has_only_slides)):
+        print(*export_geojson(context, cohort, patients or [], features, folder), sep="\n")
+        print("Open a slide in QuPath, and drag its file onto it.")
+        return
     written = export_masks(
         context, cohort, patients or [], ".nii.gz" if format == Format.nifti else ".seg.nrrd", folder
     )

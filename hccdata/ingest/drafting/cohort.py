@@ -1,4 +1,4 @@
-"""Sorts files into tables, volumes and DICOM, and drafts a section of the cohort's file for each."""
+"""Sorts files into tables, slides, volumes and DICOM, and drafts a section of the cohort's file for each."""
 
 import os
 import textwrap
@@ -15,10 +15,13 @@ from hccdata.ingest.dicom.identity import NO_ID, named_by_folder, with_study_ids
 from hccdata.ingest.dicom.series import Survey, survey
 from hccdata.ingest.drafting.dicom_section import dicom_section
 from hccdata.ingest.drafting.manifest import draft_manifest
+from hccdata.ingest.drafting.slides import draft_slides
 from hccdata.ingest.drafting.yaml_text import comment, quoted
 from hccdata.ingest.folders import users_files
 from hccdata.ingest.id_map import IdMap
 from hccdata.ingest.manifests import read_manifests
+from hccdata.ingest.slides.files import SlideFiles
+from hccdata.ingest.slides.manifest import read_slide_manifests
 from hccdata.ingest.tables import read_table
 from hccdata.ingest.volumes import is_volume_file
 from hccdata.parallel.executor import Executor
@@ -33,6 +36,7 @@ class DraftCohort:
     sections: list[list[str]] = field(default_factory=list)
     manifest: pl.DataFrame | None = None
     """For the volumes that no manifest of the user's lists."""
+    slide_manifest: pl.DataFrame | None = None
     doubts: list[str] = field(default_factory=list)
 
     @property
@@ -52,14 +56,16 @@ def draft_cohort(
     )
     tables = [file for file in files if file.lower().endswith(TABLE_ENDINGS)]
     draft = DraftCohort()
-    manifests, listed = _add_tables(draft, workspace, tables)
+    manifests, slide_manifests, listed = _add_tables(draft, workspace, tables)
     unlisted = sorted(set(files) - set(tables) - listed)
     headers = crawl([one for one in unlisted if not is_volume_file(one)], executor)
+    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+    slides = draft_slides(unlisted, headers.filter(Modality="SM")["file"].to_list(), root, executor)
+    headers = headers.filter(~pl.col("file").is_in(list(slides.used)))
     named = with_study_ids(headers, IdMap())
     is_by_folder = (named["refused"] == NO_ID).sum() > named["PatientID"].count()
     found = survey(with_study_ids(named_by_folder(headers, paths), IdMap()) if is_by_folder else named)
     if volumes := [Path(one) for one in unlisted if is_volume_file(one) and not one.lower().endswith(".img")]:
-        root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
         paired = draft_manifest(volumes, found.volumes, root)
         draft.doubts += paired.doubts
         if paired.rows:
@@ -70,6 +76,13 @@ def draft_cohort(
             )
     if manifests:
         draft.sections.append([f"images: [{', '.join(map(quoted, manifests))}]"])
+    if slides.rows:
+        draft.slide_manifest = _manifest_table(workspace, slides.rows, manifest.parent)
+        slide_manifests.append(workspace.portable(slide_manifest_beside(manifest)))
+        draft.doubts.append(f"{slide_manifests[-1]} takes patients' ids from the slides' names. Check them.")
+    draft.doubts += slides.doubts
+    if slide_manifests:
+        draft.sections.append([f"slides: [{', '.join(map(quoted, slide_manifests))}]"])
     _add_dicom(draft, workspace, found, under)
     if is_by_folder and found.volumes:
         draft.sections.append(["patient_from: folder  " + comment("the files have no Patient ID")])
@@ -79,24 +92,31 @@ def draft_cohort(
     if not draft.sections:
         reasons = "".join(f"\n  {doubt}" for doubt in draft.doubts)
         raise DefinitionError(
-            f"There is no usable table, volume or DICOM series in {some_of(paths)}.{reasons}"
+            f"There is no usable table, slide, volume or DICOM series in {some_of(paths)}.{reasons}"
         )
     return draft
 
 
+def slide_manifest_beside(manifest: Path) -> Path:
+    return manifest.with_suffix(".slides.csv")
+
+
 def _add_tables(
     draft: DraftCohort, workspace: WorkspaceFolder, tables: list[str]
-) -> tuple[list[str], set[str]]:
-    """Drafts the clinical tables. Returns the manifests among the others, and the files that they list."""
-    clinical, manifests, listed = [], [], set()
+) -> tuple[list[str], list[str], set[str]]:
+    """Drafts the clinical tables. Returns the manifests of images and of slides, and the files that they list."""
+    clinical, manifests, slide_manifests, listed = [], [], [], set()
     defined: dict[tuple[str, str], str] = {}
     for file in tables:
         label = workspace.portable(file)
         try:
-            if _is_manifest(Path(file), label):
+            if _lists(Path(file), label, "image"):
                 rows = read_manifests(workspace, Cohort(images=[label]), IdMap())
                 listed |= {one for row in rows for path in row.paths for one in users_files(workspace, path)}
                 manifests.append(label)
+            elif _lists(Path(file), label, "slide") and (own := _slide_files(workspace, label)):
+                listed |= own
+                slide_manifests.append(label)
             else:
                 entry = draft_table(Path(file), label, defined)
                 clinical.append(textwrap.indent(entry.rstrip(), "  "))
@@ -109,12 +129,19 @@ def _add_tables(
             draft.doubts.append(f"Not used as a table: {error}")
     if clinical:
         draft.sections.append(["clinical:", *clinical])
-    return manifests, listed
+    return manifests, slide_manifests, listed
 
 
-def _is_manifest(path: Path, label: str) -> bool:
+def _lists(path: Path, label: str, column: str) -> bool:
     table = read_table(path, label, key="patient_id")
-    return table.has("patient_id") and table.has("image")
+    return table.has("patient_id") and table.has(column)
+
+
+def _slide_files(workspace: WorkspaceFolder, label: str) -> set[str]:
+    """None where the table is a clinical one whose column "slide" holds numbers."""
+    slides, folders = read_slide_manifests(workspace, Cohort(slides=[label]), IdMap()), SlideFiles()
+    files = (file for slide in slides for file in (*folders.of(slide.path), *slide.attached))
+    return {str(file) for file in files if file.exists()}
 
 
 def _add_dicom(

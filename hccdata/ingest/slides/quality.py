@@ -1,5 +1,6 @@
 """Judges an ROI by colour and contrast at 1 µm per pixel, which is far cheaper than measuring its nuclei."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from hccdata.workspace.slides import Rois
 
 MICRONS_PER_PIXEL = 1.0
 LEAST_STAIN_LEVELS = 8
-NUCLEUS_CONTRAST = 0.09
-"""By how much optical density a nucleus stands out in haematoxylin, once smoothed."""
+# A nucleus stands out by this share of the slide's darkest spots, and at least by this optical density.
+NUCLEUS_SHARE, FAINTEST_NUCLEUS = 0.3, 0.025
 VOID_RADIUS_UM = 32
 
 
@@ -39,17 +40,23 @@ def is_tissue(rgb: np.ndarray) -> np.ndarray:
     return red + blue - 2 * green > 2 * LEAST_STAIN_LEVELS
 
 
-def quality_of(rgb: np.ndarray) -> Quality:
+def nucleus_contrast(patches: Iterable[np.ndarray]) -> float:
+    """By how much a nucleus stands out on this slide, so that weak haematoxylin is not taken for necrosis."""
+    spots = np.concatenate([_spots(_densities(patch)).ravel() for patch in patches])
+    return max(NUCLEUS_SHARE * float(np.percentile(spots, 99)), FAINTEST_NUCLEUS)
+
+
+def quality_of(rgb: np.ndarray, contrast: float) -> Quality:
     stained = is_tissue(rgb)
     # Sinusoids, and the gaps between fibres, belong to the tissue.
     tissue = ndimage.uniform_filter(stained.astype(np.float32), 15) > 0.25
     if not tissue.any():
         return Quality(0, 0, 0, 0, 0)
-    red, green, blue = np.log(256 / np.arange(1, 257, dtype=np.float32))[np.moveaxis(rgb, -1, 0)]
+    red, green, blue = densities = _densities(rgb)
     # Red cells absorb blue nearly as they do green, where eosin lets it through.
     blood = (green - 2.5 * red > 0.5) & (blue > 0.65 * green)
-    # Red is absorbed by haematoxylin, and a little by eosin.
-    nuclei = _nuclei(red - 0.2 * green) & stained
+    spots = _spots(densities)
+    nuclei = stained & (spots > contrast) & (spots == ndimage.maximum_filter(spots, 7))
     # Necrosis is told by its lack of nuclei, and so dense fibrosis counts too.
     void = ~ndimage.maximum_filter(nuclei, 2 * VOID_RADIUS_UM + 1)
     return Quality(
@@ -68,7 +75,11 @@ def _sharpness(density: np.ndarray, tissue: np.ndarray) -> float:
     return float(np.abs(density - fine)[tissue].mean() / max(np.abs(fine - coarse)[tissue].mean(), 1e-6))
 
 
-def _nuclei(density: np.ndarray) -> np.ndarray:
-    """A pixel at the centre of each dark spot of a nucleus's size."""
-    spots = ndimage.gaussian_filter(density, 2, truncate=2.5) - ndimage.uniform_filter(density, 21)
-    return (spots > NUCLEUS_CONTRAST) & (spots == ndimage.maximum_filter(spots, 7))
+def _densities(rgb: np.ndarray) -> np.ndarray:
+    return np.log(256 / np.arange(1, 257, dtype=np.float32))[np.moveaxis(rgb, -1, 0)]
+
+
+def _spots(densities: np.ndarray) -> np.ndarray:
+    """Highest at the centre of a nucleus. Red is absorbed by haematoxylin, and a little by eosin."""
+    haematoxylin = densities[0] - 0.2 * densities[1]
+    return ndimage.gaussian_filter(haematoxylin, 2, truncate=2.5) - ndimage.uniform_filter(haematoxylin, 21)

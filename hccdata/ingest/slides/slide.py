@@ -22,6 +22,10 @@ PART_PIXELS = 4096
 LEVEL_TOLERANCE = 1.05
 
 
+class NoPixelSize(DataError):
+    pass
+
+
 class Slide:
     def __init__(self, reader: openslide.AbstractSlide, stated: tuple[float, float] | None) -> None:
         """`stated` is the size of a pixel along x and y, where the manifest or a plain picture gives it."""
@@ -34,7 +38,7 @@ class Slide:
         microns = stated or self._pair("openslide.mpp-x", "openslide.mpp-y")
         if not (microns and all(map(is_credible, microns))):
             found = f"{microns[0]:.4g} µm, outside {CREDIBLE_MICRONS}" if microns else "not recorded"
-            raise DataError(
+            raise NoPixelSize(
                 f'its pixel size is {found}. Give it in the manifest\'s column "microns_per_pixel": '
                 "about 0.25 for a scan at 40x, 0.5 at 20x."
             )
