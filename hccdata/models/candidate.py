@@ -14,6 +14,7 @@ from hccdata.models.pipeline import Pipeline
 from hccdata.models.predictors import Classifier
 from hccdata.models.recalibration import Calibrator, fit_calibrators, recalibrated
 from hccdata.models.representations import Representation
+from hccdata.models.runs import best_of_runs
 from hccdata.models.search import Space, best_learner, mean_score
 from hccdata.models.target import Target
 from hccdata.stats.classification import youden_threshold
@@ -43,6 +44,8 @@ class Fitting:
     @cached_property
     def learner(self) -> Learner:
         study = self._study
+        if study.tuning.search == "runs":
+            return best_of_runs(self._space, self._fold, self._representation)
         folds = 0 if self._space.is_single else len(self._fold.inner)
         return best_learner(self._space, study.tuning, self._score, folds, study.seed)
 
@@ -71,6 +74,7 @@ class Fitting:
             threshold=threshold,
             typical_risk=typical,
             evaluation_times=self._fold.evaluation_times,
+            density_fits=self._fold.added(self._representation).fits,
         )
 
     def _threshold(self, typical: float, calibrators: list[Calibrator]) -> float:

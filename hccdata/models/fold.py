@@ -11,13 +11,13 @@ from hccdata.models.combat import Harmonisation
 from hccdata.models.learners.binned import Binned
 from hccdata.models.learners.boosting import XgBoost
 from hccdata.models.learners.learner import Learner
-from hccdata.models.oversampling import oversample
+from hccdata.models.oversampling import Added, oversample
 from hccdata.models.pipeline import Design, Preparation
 from hccdata.models.predictors import Classifier, Predictor, fit_predictor
 from hccdata.models.representations import Block, Representation
 from hccdata.models.sample import Sample, Term
 from hccdata.models.scaling import Scaling, filled, informative_columns
-from hccdata.models.selection import select, strengths, strongest
+from hccdata.models.selection import Chosen, select, strengths, strongest
 from hccdata.models.splits import inner_splits
 from hccdata.models.target import Target
 from hccdata.workspace.study import CLINICAL, Study
@@ -28,7 +28,7 @@ FALLBACK_FEATURES = 3
 @dataclass(frozen=True)
 class _Selected:
     preparation: Preparation
-    chosen: np.ndarray
+    chosen: Chosen
     strengths: np.ndarray
 
 
@@ -41,9 +41,12 @@ class Fold:
     evaluation_times: list[float]
     peeks_at: Fold | None = None
     """For `paper_order` alone: a fold of all rows, which selects and oversamples in place of this one."""
+    tested: np.ndarray | tuple[()] = ()
+    """The rows of `peeks_at` that are tested, with their share of the added rows."""
     _selected: dict[Block, _Selected] = field(default_factory=dict, init=False)
     _designs: dict[str, Design] = field(default_factory=dict, init=False)
     _training_rows: dict[str, tuple[np.ndarray, Target]] = field(default_factory=dict, init=False)
+    _added: dict[str, Added] = field(default_factory=dict, init=False)
     _binned: dict[str, list[Binned]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -67,18 +70,25 @@ class Fold:
         values = sample.values[taken][:, [self._positions[term] for term in design.terms]]
         return design.matrix(values, None if sample.batches is None else sample.batches[taken])
 
+    def added(self, representation: Representation) -> Added:
+        if self.peeks_at:
+            return self.peeks_at.added(representation)
+        if self.study.oversampling.method == "none":
+            return Added.nothing(len(self.design(representation).terms))
+        if representation.name not in self._added:
+            matrix, study = self.matrix(representation, self.sample), self.study
+            self._added[representation.name] = oversample(
+                matrix, self.sample.target, study.oversampling, study.seed
+            )
+        return self._added[representation.name]
+
     def training_rows(self, representation: Representation) -> tuple[np.ndarray, Target]:
         if representation.name not in self._training_rows:
             matrix, target = self.matrix(representation, self.sample), self.sample.target
-            if self.study.oversampling != "none":
-                source = (self.peeks_at or self).sample
-                added, origins = oversample(
-                    self.matrix(representation, source),
-                    source.target,
-                    self.study.oversampling,
-                    self.study.seed,
-                )
-                matrix, target = np.concatenate([matrix, added]), target + source.target[origins]
+            if (added := self.added(representation)).origins.size:
+                trains = ~np.isin(added.companions, self.tested)
+                matrix = np.concatenate([matrix, added.matrix[trains]])
+                target += (self.peeks_at or self).sample.target[added.origins[trains]]
             self._training_rows[representation.name] = matrix, target
         return self._training_rows[representation.name]
 
@@ -125,11 +135,12 @@ def _prepare(sample: Sample, study: Study, harmonises: bool) -> Preparation:
 
 def _design(blocks: list[_Selected]) -> Design:
     """A feature set may well add nothing. Only when all do, the few strongest columns stand in."""
-    chosen = [block.chosen for block in blocks]
+    chosen = [block.chosen.columns for block in blocks]
     if is_fallback := not any(columns.size for columns in chosen):
         strength = np.concatenate([block.strengths for block in blocks])
         is_kept = np.isin(np.arange(len(strength)), strongest(strength, FALLBACK_FEATURES))
         ends = np.cumsum([len(block.strengths) for block in blocks])
         chosen = [np.flatnonzero(part) for part in np.split(is_kept, ends[:-1])]
     preparations = [block.preparation[columns] for block, columns in zip(blocks, chosen, strict=True)]
-    return Design(preparations=preparations, is_fallback=is_fallback)
+    searches = [search for block in blocks for search in block.chosen.searches]
+    return Design(preparations=preparations, is_fallback=is_fallback, searches=searches)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from hccdata.digests import digest_of
 from hccdata.errors import HccdataError
 from hccdata.models.candidate import Candidate, Fitting
@@ -44,6 +46,8 @@ class Outcome(Plain):
     selected: list[str]
     inner_score: float | None
     stored: Stored | None
+    companions: list[int] = []
+    """In the paper's order synthetic rows are tested too, after the real ones: a real row with the outcome of each."""
 
 
 class _Outcomes(Plain):
@@ -103,7 +107,13 @@ def _turn(run: FoldRun) -> tuple[bool, int, int]:
 def _run(run: FoldRun) -> tuple[int, bytes]:
     """The process that did it, and the outcomes."""
     everyone = Fold(run.sample, run.study, run.evaluation_times) if run.is_paper_order else None
-    fold = Fold(run.sample[run.split.train], run.study, run.evaluation_times, everyone)
+    fold = Fold(
+        run.sample[run.split.train],
+        run.study,
+        run.evaluation_times,
+        everyone,
+        run.split.test if everyone else (),
+    )
     pooled = PooledFitting(fold)
     outcomes = {
         one.name: _pooled_outcome(run, pooled, one) if one.representation.parts else _outcome(run, fold, one)
@@ -130,8 +140,12 @@ def _outcome(run: FoldRun, fold: Fold, candidate: Candidate) -> Outcome:
     if run.is_stored:
         importances = attributions(pipeline, fold.matrix(representation, fold.sample))
         stored = Stored(pipeline=pipeline, attributions=importances)
+    added = fold.added(representation)
+    is_tested = np.isin(added.companions, fold.tested)
+    matrix = np.concatenate([fold.matrix(representation, run.sample, test), added.matrix[is_tested]])
     return Outcome(
-        predicted=pipeline.predict(fold.matrix(representation, run.sample, test)) if test.size else None,
+        predicted=pipeline.predict(matrix) if test.size else None,
+        companions=added.companions[is_tested].tolist(),
         selected=[str(term) for term in pipeline.design.terms],
         inner_score=fitting.inner_score() if run.is_contest and not representation.is_comparator else None,
         stored=stored,

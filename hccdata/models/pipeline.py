@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from hccdata.models.combat import Harmonisation
+from hccdata.models.combinations import CombinationSearch
+from hccdata.models.densities import DensityFit
 from hccdata.models.plain import Floats, Plain
 from hccdata.models.predictors import Predictor
 from hccdata.models.recalibration import Calibrator, recalibrated
@@ -41,6 +43,7 @@ class Design(Plain):
     preparations: list[Preparation]
     is_fallback: bool
     """Whether selection kept nothing, so that the few strongest columns stand in."""
+    searches: list[CombinationSearch] = []
 
     @property
     def terms(self) -> list[Term]:
@@ -89,6 +92,7 @@ class Pipeline(Plain):
     typical_risk: float | None = None
     """The training prevalence, or for time to event the median risk. It is the threshold unless one is set."""
     evaluation_times: list[float]
+    density_fits: list[DensityFit] = []
 
     def risks(self, matrix: np.ndarray) -> np.ndarray:
         return recalibrated(self.predictor.risks(matrix), self.calibrators)

@@ -31,6 +31,7 @@ from hccdata.models.splits import Split, outer_splits
 from hccdata.models.target import Target
 from hccdata.models.training_set import features_of
 from hccdata.workspace.durations import describe
+from hccdata.workspace.selection import Combinations
 from hccdata.workspace.study import CLINICAL, Study
 
 
@@ -152,6 +153,12 @@ def _check_settings(study: Study, target: Target, rows: pl.DataFrame) -> None:
     for key in idle:
         if getattr(study, key) != Study.model_fields[key].default:
             raise DefinitionError(f'key {key}: it does not apply, since "{study.outcome}" {kind}. {why}.')
+    if target.is_survival and any(
+        isinstance(one, Combinations) for chain in study.selection.values() for one in chain
+    ):
+        raise DefinitionError(
+            f'key selection: combinations does not apply, since "{study.outcome}" {kind}. {why}.'
+        )
     for key in ["horizons"] * (not study.skip_unsupported_horizons) + ["evaluate_at"]:
         if beyond := [days for days in getattr(study, key) if not target.at(days).is_followed]:
             raise DefinitionError(

@@ -5,32 +5,52 @@ To add one, declare its settings in `workspace/selection.py` and register a func
 
 from dataclasses import replace
 from functools import singledispatch
+from typing import NamedTuple
 
 import numpy as np
 
+from hccdata.models.combinations import CombinationSearch, most_searched, search_combinations
 from hccdata.models.forest import ForestSettings, permutation_importance
 from hccdata.models.lasso import cross_validated_lasso
 from hccdata.models.sample import Sample
 from hccdata.models.splits import k_fold
-from hccdata.models.target import Target
+from hccdata.models.target import Target, balanced
 from hccdata.stats.cox import backward_aic, baseline_hazard, univariable_p_values
 from hccdata.stats.icc import icc
-from hccdata.workspace.selection import BackwardAic, ForestImportance, Icc, Keep, Lasso, Method, Univariable
+from hccdata.workspace.selection import (
+    BackwardAic,
+    Combinations,
+    ForestImportance,
+    Icc,
+    Keep,
+    Lasso,
+    Method,
+    Univariable,
+)
 
 MOST_STEPWISE_COLUMNS = 30
 FEWEST_PAIRS = 3
 
 
-def select(chain: list[Method], sample: Sample, seed: int) -> np.ndarray:
+class Chosen(NamedTuple):
+    columns: np.ndarray
+    searches: list[CombinationSearch]
+
+
+def select(chain: list[Method], sample: Sample, seed: int) -> Chosen:
     """The columns that pass every method in turn, perhaps none; with several classes, for any class."""
-    passed = []
+    passed, searches = [], []
     for target in sample.target.each_class():
         kept = np.arange(len(sample.terms))
         for method in chain:
             if kept.size and target.is_learnable:
-                kept = kept[_choose(method, replace(sample.with_columns(kept), target=target), seed)]
+                found = _choose(method, replace(sample.with_columns(kept), target=target), seed)
+                if isinstance(found, Chosen):
+                    searches += found.searches
+                    found = found.columns
+                kept = kept[found]
         passed.append(kept)
-    return np.unique(np.concatenate(passed))
+    return Chosen(np.unique(np.concatenate(passed)), searches)
 
 
 def strengths(sample: Sample) -> np.ndarray:
@@ -44,7 +64,7 @@ def strongest(strength: np.ndarray, count: int) -> np.ndarray:
 
 
 @singledispatch
-def _choose(method: Method, sample: Sample, seed: int) -> np.ndarray:
+def _choose(method: Method, sample: Sample, seed: int) -> np.ndarray | Chosen:
     raise NotImplementedError(method.method)
 
 
@@ -69,7 +89,15 @@ def _lasso(method: Lasso, sample: Sample, seed: int) -> np.ndarray:
     rows = sample[known]
     if len(splits := k_fold(rows, method.folds, np.random.default_rng(seed))) < 2:
         return np.empty(0, int)
-    return cross_validated_lasso(rows.values, _residuals(target)[known], target.weight[known], splits)
+    weight = balanced(target.label, target.weight) if method.balanced else target.weight
+    return cross_validated_lasso(rows.values, _residuals(target)[known], weight[known], splits)
+
+
+@_choose.register
+def _combinations(method: Combinations, sample: Sample, seed: int) -> Chosen:
+    start, known = strongest(strengths(sample), most_searched(method.size)), sample.target.weight > 0
+    search = search_combinations(sample.values[np.ix_(known, start)], sample.target.label[known], method)
+    return Chosen(start[search.columns] if search.is_kept else start[:0], [search])
 
 
 @_choose.register

@@ -104,3 +104,8 @@ class Target:
     def time_and_event(self) -> tuple[np.ndarray, np.ndarray]:
         """For survival methods. Where there is no time, events come first, so that concordance is the AUC."""
         return (2.0 - self.event if self.time is None else self.time), self.event
+
+
+def balanced(label: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Weights with the same sum, of which each outcome has half."""
+    return weight * weight.sum() / (2 * np.bincount(label, weight)[label.astype(int)])

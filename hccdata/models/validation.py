@@ -168,7 +168,8 @@ class _Results:
     def _evaluation(self, outcomes: list[Outcome], candidates: list[Candidate]) -> Evaluation:
         plan, predicted = self._plan, _predicted(outcomes)
         # Every repeat tests the same rows, in its own order.
-        tested = self._tested().reshape(plan.splits[-1].repeat + 1, -1)
+        of_splits = [[*split.test, *one.companions] for split, one in zip(plan.splits, outcomes, strict=True)]
+        tested = np.concatenate(of_splits).reshape(plan.splits[-1].repeat + 1, -1)
         rows, profiles = np.sort(tested[0]), plan.profiles([one.representation for one in candidates])
         return Evaluation(
             plan.sample.target[rows],

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from hccdata.errors import suggestion
 from hccdata.workspace.durations import Days
+from hccdata.workspace.oversampling import Oversampling
 from hccdata.workspace.selection import EVERY_SET, Keep, Lasso, Method, Selection
 from hccdata.workspace.study_rows import StudyRows
 from hccdata.workspace.validation import Parameter, Tuning, Validation, short_for
@@ -64,7 +65,7 @@ class Study(StudyRows):
     clip_percent: float = Field(default=1.0, ge=0, le=25)
     combat: Annotated[Combat, short_for("by")] | None = None
     selection: Selection = {}
-    oversampling: Literal["none", "random", "smote"] = "none"
+    oversampling: Annotated[Oversampling, short_for("method")] = Oversampling()
     learners: OneOrMore[LearnerName] = []
     parameters: dict[LearnerName, dict[str, Parameter]] = {}
     tuning: Annotated[Tuning, short_for("search")] = Tuning()

@@ -46,7 +46,7 @@ class Validation(Section):
 
 
 class Tuning(Section):
-    search: Literal["grid", "random", "bayesian"] | None = None
+    search: Literal["grid", "random", "bayesian", "runs"] | None = None
     trials: int = Field(default=20, ge=1)
     folds: int = Field(default=3, ge=2)
     test_fraction: Fraction | None = None

@@ -7,7 +7,7 @@ from pydantic import PositiveFloat
 
 from hccdata.models.learners.learner import Learner, known_rows
 from hccdata.models.scorers import Linear, RadialKernel, Scorer
-from hccdata.models.target import Target
+from hccdata.models.target import Target, balanced
 from hccdata.workspace.validation import Range
 
 
@@ -39,7 +39,7 @@ class Svm(Learner):
         from sklearn.svm import SVC
 
         matrix, label, weight = known_rows(matrix, target)
-        weight = weight / (2 * np.where(label, target.prevalence, 1 - target.prevalence))
+        weight = balanced(label, weight)
         if self.kernel == "linear":
             fitted = SVC(kernel="linear", C=self.cost / matrix.shape[1]).fit(matrix, label, weight)
             return Linear(coefficients=fitted.coef_[0], intercept=fitted.intercept_[0])
