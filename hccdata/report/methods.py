@@ -6,6 +6,7 @@ from hccdata.models.cutoffs import ABOVE
 from hccdata.models.training_set import features_of
 from hccdata.report.blocks import Section, counted, listed
 from hccdata.report.results import ModelFacts, Results
+from hccdata.report.signature import combinations_method, oversampling_method
 from hccdata.workspace import selection
 from hccdata.workspace.durations import describe
 
@@ -104,11 +105,7 @@ def _preparation(results: Results) -> list[str]:
                 if source
                 else "There was no second reading, so the ICC removed nothing."
             )
-    if study.oversampling != "none":
-        sentences.append(
-            f"The smaller class was oversampled {'with SMOTE' if study.oversampling == 'smote' else 'at random'}."
-        )
-    return sentences
+    return [*sentences, oversampling_method(study.oversampling)]
 
 
 def _selection_step(method: selection.Method) -> str:
@@ -116,7 +113,12 @@ def _selection_step(method: selection.Method) -> str:
         case selection.Icc():
             return f"those with an ICC(2,1) above {method.above:g}"
         case selection.Lasso():
-            return f"those chosen by the Lasso, with its penalty set by {method.folds}-fold cross-validation"
+            lasso = "class-weighted Lasso" if method.balanced else "Lasso"
+            return (
+                f"those chosen by the {lasso}, with its penalty set by {method.folds}-fold cross-validation"
+            )
+        case selection.Combinations():
+            return combinations_method(method)
         case selection.Univariable():
             return f"those with p < {method.p_below:g} in univariable Cox regression"
         case selection.BackwardAic():
@@ -137,11 +139,16 @@ def _learning(results: Results) -> list[str]:
         not tuning.search and any(_is_open(one) for one in study.parameters.values())
     ):
         sentences.append(f"Parameters were tuned by grid search in {inner}.")
+    elif tuning.search == "runs":
+        sentences.append(
+            f"Parameters were drawn at random for {counted(tuning.trials, 'run')} of {inner}. Each run named its best "
+            "model that did no better on unseen rows than on its own, and of these the best on all training rows won."
+        )
     elif tuning.search:
         sentences.append(
             f"Parameters were tuned by {tuning.trials} trials of {tuning.search.replace('bay', 'Bay')} search in {inner}."
         )
-    if tuning.race and tuning.search != "bayesian":
+    if tuning.race and tuning.search not in ("bayesian", "runs"):
         sentences.append(
             "After each inner fold from the second on, the worse half of the candidates was dropped."
         )

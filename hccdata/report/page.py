@@ -10,6 +10,7 @@ from hccdata.report import curves, features, methods, patients, performance
 from hccdata.report.blocks import Section, Table
 from hccdata.report.results import Results
 from hccdata.report.side_by_side import side_by_side
+from hccdata.report.signature import signature
 from hccdata.report.style import exported, house_style, mark_synthetic
 from hccdata.report.tripod import tripod
 from hccdata.spreadsheets import inert_csv
@@ -27,7 +28,7 @@ def render(results: Results) -> dict[str, bytes]:
     """Each file by its path: the self-contained page, its figures as SVG and the key ones as PNG, its tables as CSV."""
     writers = (
         performance.summary, patients.flow, patients.baseline, side_by_side, performance.performance,
-        curves.curves, features.features, performance.subgroups, methods.methods, _versions,
+        curves.curves, signature, features.features, performance.subgroups, methods.methods, _versions,
     )  # fmt: skip
     written, images = {}, {}
     with house_style():

@@ -39,8 +39,28 @@ def flow(results: Results) -> Section:
     table = Table("flow", "Patient flow.", [{"Step": step, "Patients": str(count)} for step, count in counts])
     figure = Figure("flow", "Patient flow.", _flow_chart(results, everyone, reasons, included))
     return Section(
-        "patients", "Patients", _outcomes(results), [table, *_included_against_excluded(results)], [figure]
+        "patients",
+        "Patients",
+        _outcomes(results),
+        [table, *_lesion_flow(results), *_included_against_excluded(results)],
+        [figure],
     )
+
+
+def _lesion_flow(results: Results) -> list[Table]:
+    """A patient may stay in the study while one of their lesions leaves it."""
+    if not (reasons := results.lesions_left_out):
+        return []
+    counts = [
+        ("In the cohort", results.rows.height + sum(count for _, count in reasons)),
+        *((f"Left out: {why}", count) for why, count in reasons),
+        ("Included", results.rows.height),
+    ]
+    return [
+        Table(
+            "lesion_flow", "Lesion flow.", [{"Step": step, "Lesions": str(count)} for step, count in counts]
+        )
+    ]
 
 
 def baseline(results: Results) -> Section:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from hccdata.models.pipeline import Pipeline
 from hccdata.models.target import Target
 from hccdata.workspace.durations import describe
 from hccdata.workspace.study import CLINICAL, Study
@@ -29,6 +30,8 @@ class ModelFacts:
     is_fallback: bool
     is_survival: bool
     classes: tuple[str, ...]
+    pipeline: Pipeline | None = None
+    """None for a model that pools its parts."""
 
     @property
     def at_horizon(self) -> str:
@@ -51,6 +54,8 @@ class Results:
     """For a cohort that is drawn from others, how many patients its rules left out for each reason, in order."""
     exclusions: pl.DataFrame
     """patient_id and reason, for all who are not in `rows`."""
+    lesions_left_out: list[tuple[str, int]]
+    """With a row per lesion, how many were left out for each reason."""
     clinical: pl.DataFrame
     """patient_id and the variables of every patient, included or not."""
     training_clinical: pl.DataFrame | None

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import polars as pl
 
+from hccdata.models.pipeline import Pipeline
 from hccdata.report.results import ModelFacts, Results
 from hccdata.steps import feature_sets
 from hccdata.steps.clinical import Clinical
@@ -41,6 +42,7 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
     )
     images = context.upstream(Images(), cohort)
     groups = subgroups(context, cohort, rows, defined.subgroups)
+    excluded = store.read(joined, EXCLUSIONS.name)
     return Results(
         name=name,
         cohort=cohort,
@@ -48,7 +50,8 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         is_synthetic=cohort in context.workspace.synthetic_cohorts(),
         rows=rows,
         ruled_out=_ruled_out(context, cohort),
-        exclusions=store.read(joined, EXCLUSIONS.name).join(rows, "patient_id", "anti"),
+        exclusions=excluded.join(rows, "patient_id", "anti"),
+        lesions_left_out=sorted(excluded.drop_nulls("lesion")["reason"].value_counts().rows()),
         clinical=_clinical(context, cohort),
         training_clinical=None
         if is_training
@@ -76,6 +79,7 @@ def _facts(model: Model, record: ModelRecord) -> ModelFacts:
         is_fallback=record.pipeline.design.is_fallback,
         is_survival=bool(record.pipeline.evaluation_times) and not record.horizon_days,
         classes=record.classes,
+        pipeline=record.pipeline if isinstance(record.pipeline, Pipeline) else None,
     )
 
 
