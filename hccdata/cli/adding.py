@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hccdata.cli import output
 from hccdata.errors import DefinitionError
-from hccdata.ingest.drafting.cohort import draft_cohort
+from hccdata.ingest.drafting.cohort import draft_cohort, slide_manifest_beside
 from hccdata.spreadsheets import inert_csv
 from hccdata.steps.context import Context
 from hccdata.workspace.names import ALLOWED, identity_of, is_name
@@ -27,13 +27,13 @@ def add_cohort(context: Context, name: str, given: Sequence[Path]) -> None:
         )
     with closing(context):
         draft = draft_cohort(workspace, [_found(context, path) for path in given], manifest, context.executor)
-    if draft.manifest is not None:
-        if manifest.exists():
-            raise DefinitionError(
-                f"{workspace.portable(manifest)} exists. Remove it, or choose another name."
-            )
-        manifest.parent.mkdir(exist_ok=True)
-        manifest.write_text(inert_csv(draft.manifest), "utf-8")
+    tables = {manifest: draft.manifest, slide_manifest_beside(manifest): draft.slide_manifest}
+    drafted = {path: table for path, table in tables.items() if table is not None}
+    for path in filter(Path.exists, drafted):
+        raise DefinitionError(f"{workspace.portable(path)} exists. Remove it, or choose another name.")
+    for path, table in drafted.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(inert_csv(table), "utf-8")
     definition.parent.mkdir(exist_ok=True)
     definition.write_text(draft.text, "utf-8")
     print(f"Drafted {workspace.portable(definition)}. Check it, then: hccdata run {name}")
