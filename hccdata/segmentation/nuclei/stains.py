@@ -12,6 +12,8 @@ SAMPLE_PIXELS = 30_000
 FEWEST_STAINED_PIXELS = 200
 GLASS_DENSITY = 0.15
 DARKEST_GLASS = 215
+# Darker than this is ink, a fold or the void around a scan, whose logarithm is only noise.
+BLACK = 8
 # Ruifrok and Johnston's colours stand in where a sample does not show two stains.
 USUAL_COLOURS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
 FAINTEST_STAIN = 0.2
@@ -33,8 +35,7 @@ class Stains(NamedTuple):
         if len(pixels) > SAMPLE_PIXELS:
             pixels = pixels[np.random.default_rng(0).integers(len(pixels), size=SAMPLE_PIXELS)]
         white = _white(pixels)
-        # Black is ink, a fold or the void around a scan, and has no colour to tell.
-        density = _density(pixels[pixels.min(axis=1) > 2], white)
+        density = _density(pixels[pixels.min(axis=1) > BLACK], white)
         stained = density[density.mean(axis=1) > GLASS_DENSITY]
         stains = USUAL_COLOURS
         if len(stained) >= FEWEST_STAINED_PIXELS:
@@ -52,7 +53,7 @@ class Stains(NamedTuple):
 
 
 def _density(levels: np.ndarray, white: np.ndarray) -> np.ndarray:
-    return np.log((white + 1.0) / (levels + 1.0))
+    return np.log(white / np.maximum(levels, BLACK))
 
 
 def _white(pixels: np.ndarray) -> np.ndarray:
