@@ -1,46 +1,59 @@
-"""The regions that a feature set measures, as rows for the page of thumbnails."""
+"""The regions that a feature set measures, drawn over their scans."""
 
+from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
+from pathlib import Path
 
+from hccdata.digests import short_id
 from hccdata.errors import DataError, DefinitionError
 from hccdata.imaging.thumbnail import thumbnail
 from hccdata.ingest.image_source import ImageSource
-from hccdata.segmentation.zone import Zone
 from hccdata.steps.chosen_masks import choose
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features, outline_of
 from hccdata.steps.outlines import outlines_of
 from hccdata.steps.recipe import Outline, Recipe
+from hccdata.steps.review import caption_of, unchanged_source
 from hccdata.steps.subjects import Row, Subject, subjects_of
+from hccdata.steps.thumbnail_page import Thumbnail, write_page
+
+_LEGEND = "Red is the lesion as drawn, and green the region that is measured."
 
 
-def region_rows(context: Context, cohort: str, name: str) -> list[Row]:
-    """One per lesion, scan and region. `draw` makes its picture from the scan, and `identity` says when anew."""
+def draw_regions(context: Context, cohort: str, name: str) -> Path:
+    """A picture per lesion, scan and region. Returns the page."""
+    context.workspace.cohort(cohort)
     recipe = Recipe.load(context.workspace, name)
     chosen = choose(context, cohort, recipe.definition.images)
     outlines = outlines_of(chosen, recipe.definition, Features(name).label)
     subjects, _ = subjects_of(outlines, chosen.images, recipe.extractor.phases)
-    rows = [
-        scan
-        | {
-            "region": region,
-            "identity": [Subject(scan, [scan]).fingerprint(recipe.version), region],
-            "draw": partial(_picture, recipe, region, outline_of(context, scan), scan["modality"] == "CT"),
-        }
-        for subject in subjects
-        for scan in subject.scans
-        if scan.get("blob") and scan.get("lesion")
-        for region in recipe.regions
-    ]
-    if not rows:
+    scans = [scan for subject in subjects for scan in subject.scans if scan.get("lesion")]
+    if not scans:
         raise DefinitionError(
             f'"{name}" measures no lesion of "{cohort}". Check its "images:" and "regions:", and first: hccdata run {cohort}'
         )
-    return sorted(rows, key=lambda row: row["patient_id"])
+    thumbnails = [
+        Thumbnail(
+            f"{short_id(Subject(scan, [scan]).fingerprint(recipe.version), region)}.png",
+            f"{caption_of(scan)}: {region}",
+            partial(_work, context, recipe, region, scan),
+        )
+        for scan in sorted(scans, key=itemgetter("patient_id"))
+        for region in recipe.regions
+    ]
+    return write_page(context, f"{cohort}/{name}", thumbnails, _LEGEND)
+
+
+def _work(context: Context, recipe: Recipe, region: str, scan: Row) -> Callable[[], bytes]:
+    source = unchanged_source(context, scan)
+    return partial(_picture, recipe, region, outline_of(context, scan), scan["modality"] == "CT", source)
 
 
 def _picture(recipe: Recipe, name: str, outline: Outline, is_ct: bool, image: ImageSource) -> bytes:
     """A lesion whose region fails is drawn too, with the reason: it is the one that most needs a look."""
+    from hccdata.segmentation.zone import Zone
+
     volume, (lesion, liver, lesions) = recipe.oriented(image.read()), recipe.masks(outline)
     assert lesion
     try:
