@@ -28,10 +28,10 @@ def pictures_of(scans: Sequence[Scan], params: Params) -> np.ndarray:
     The first phase that has the region gives the box. On a phase with a region of its own, the box moves as far as
     the region's centre has, since a patient never holds two breaths alike.
     """
-    first = next(region for _, region in scans if region)
+    first = next(scan.region for scan in scans if scan.region)
     box = first.grid.cropped(first.box)
     phases = []
-    for volume, region in scans:
+    for volume, region, _ in scans:
         shift = _centre(region) - _centre(first) if region and _is_drawn(region) else 0
         moved = replace(box, origin=tuple(np.add(box.origin, shift).tolist()))
         phases.append(_scaled(_sampled(volume, moved, params.slices, params.size), params))
