@@ -60,15 +60,12 @@ class Mask:
     @property
     def diameter_mm(self) -> float:
         """The longest distance between the centres of two voxels, on the axial slice where it is largest."""
-        from scipy.spatial.distance import pdist
-
         axial = self.canonical()
         plane = axial.inside[axial.largest_slice - axial.box[0].start]
         rows = np.flatnonzero(plane.any(axis=1))
-        ends = (plane[rows].argmax(axis=1), plane.shape[1] - 1 - plane[rows, ::-1].argmax(axis=1))
-        return float(
-            pdist(np.column_stack([np.append(*ends), np.tile(rows, 2)]) * axial.grid.spacing[:2]).max()
-        )
+        first, last = plane[rows].argmax(axis=1), plane.shape[1] - 1 - plane[rows, ::-1].argmax(axis=1)
+        across, down = axial.grid.spacing[:2]
+        return float(np.hypot((last[:, None] - first) * across, (rows[:, None] - rows) * down).max())
 
     def padded_box(self, margins: int | tuple[int, ...]) -> Box:
         """The box grown by voxels along z, y and x, as far as the grid reaches."""

@@ -211,13 +211,13 @@ def _items(
             source = context.workspace.portable(source_of(context, changed[0]).path)
             stale[key] = {"source": source, "message": CHANGED}
             continue
-        scans = [(source_of(context, scan).read, _outline(context, scan)) for scan in subject.scans]
+        scans = [(source_of(context, scan).read, outline_of(context, scan)) for scan in subject.scans]
         read = {file: str(present[file]) for file in files[key]} | dict(recipe.weights)
         items[key] = Item(partial(recipe.extract, scans), read)
     return items, stale
 
 
-def _outline(context: Context, row: Row) -> Outline:
+def outline_of(context: Context, row: Row) -> Outline:
     path = context.store.blobs.path
     lesion, liver = (path(row[name]) if row.get(name) else None for name in ("blob", "liver_blob"))
     return Outline(lesion, liver, list(map(path, row.get("other_blobs", ()))), row.get("is_perturbed", False))

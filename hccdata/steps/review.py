@@ -63,7 +63,7 @@ def export_masks(
                 f"{drawn} differs from the stored mask, and may be a correction. Move or remove it."
             )
         if not scan.exists():
-            sitk.WriteImage(_unchanged_source(context, row).read().to_image(), scan)
+            sitk.WriteImage(unchanged_source(context, row).read().to_image(), scan)
         write_mask(mask, f"lesion {key.lesion}", drawn)
         paths |= dict.fromkeys([scan, drawn])
     return list(paths)
@@ -73,7 +73,7 @@ def draw_thumbnails(context: Context, cohort: str) -> Path:
     """Returns the page."""
     of_masks = [
         Thumbnail(
-            f"{short_id(row['image_digest'], row['blob'])}.png", _caption(row), partial(_work, context, row)
+            f"{short_id(row['image_digest'], row['blob'])}.png", caption_of(row), partial(_work, context, row)
         )
         for row in _masks(context, cohort)
     ]
@@ -90,7 +90,7 @@ def _masks(context: Context, cohort: str) -> list[Row]:
     return Queries(context.store).frame(_MASKS, [cohort]).to_dicts()
 
 
-def _unchanged_source(context: Context, row: Row) -> ImageSource:
+def unchanged_source(context: Context, row: Row) -> ImageSource:
     source = source_of(context, row)
     if not is_unchanged(row, context.store.sources.of(row["files"])):
         raise DataError(f"{source.path}: {CHANGED}")
@@ -105,13 +105,13 @@ def _holds(path: Path, mask: Mask) -> bool:
 
 def _work(context: Context, row: Row) -> Callable[[], bytes]:
     blob = context.store.blobs.get(row["blob"])
-    return partial(_picture, _unchanged_source(context, row), blob, row["modality"] == "CT")
+    return partial(_picture, unchanged_source(context, row), blob, row["modality"] == "CT")
 
 
 def _picture(image: ImageSource, blob: bytes, is_ct: bool) -> bytes:
     return thumbnail(image.read(), Mask.from_bytes(blob), is_ct)
 
 
-def _caption(row: Row) -> str:
+def caption_of(row: Row) -> str:
     words = [row["patient_id"], row["modality"], row["phase"], f"lesion {row['lesion']}", row["reader"]]
     return ", ".join([*filter(None, words), f"{row['volume_ml']:.1f} mL"])
