@@ -64,7 +64,7 @@ class FeatureTable:
             return usable
         raise DefinitionError(
             f'"{self.name}" has no variables that are known {study.predict_at.replace("_", " ")}. '
-            'Define some, or take it out of "features".'
+            'Set `predict_at: after_treatment`, define some, or take it out of "features".'
         )
 
 

@@ -5,7 +5,7 @@ import polars as pl
 from hccdata.errors import DefinitionError, HccdataError
 from hccdata.workspace.study_rows import StudyRows
 
-IN_NO_GROUP = "in no group"
+IN_NO_GROUP = "no group"
 
 
 def with_groups(rows: pl.DataFrame, study: StudyRows) -> pl.DataFrame:
@@ -29,8 +29,9 @@ def outside_groups(rows: pl.DataFrame, study: StudyRows, label: str) -> dict[str
         )
     is_outside = rows["class"].is_null()
     return {
-        f"{IN_NO_GROUP}: event at another time": is_outside & rows["event"],
-        f"{IN_NO_GROUP}: no event, and follow-up too short": is_outside & ~rows["event"],
+        f"{IN_NO_GROUP} (event at another time)": is_outside & rows["event"],
+        f"{IN_NO_GROUP} (competing event)": is_outside & rows["competing"],
+        f"{IN_NO_GROUP} (censored)": is_outside & ~(rows["event"] | rows["competing"]),
     }
 
 

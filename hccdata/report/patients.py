@@ -73,7 +73,8 @@ def baseline(results: Results) -> Section:
         caption = f"Baseline characteristics by {results.study.outcome} during follow-up."
         tables.append(comparison("baseline", caption, clinical, _outcome_group(results, known), correction))
         tables += _training_against_test(results, known, clinical)
-        if known["time_days"].count():
+        # Groups choose patients by their outcome, which would bias a hazard ratio.
+        if known["time_days"].count() and not results.study.groups:
             tables.append(cox_table(clinical, known["time_days"].to_numpy(), known["event"].to_numpy()))
     return Section("baseline", "Baseline", tables=[*tables, *_acquisition(results)])
 
@@ -98,9 +99,8 @@ def _outcomes(results: Results) -> list[str]:
         return ["No patient has a known outcome, so the cohort was scored but not evaluated."]
     said = f"The analysis has {counted(rows.height, unit)} with a known outcome"
     if rows["class"].count():
-        return [
-            f"{said}: {', '.join(f'{count} {name}' for name, count in rows['class'].value_counts().sort('class').rows())}."
-        ]
+        counts = rows["class"].value_counts().sort("class").rows()
+        return [f"{said}: {', '.join(f'{count} of class {name}' for name, count in counts)}."]
     said += f", with {counted(int(rows['event'].sum()), 'event')}"
     said += (
         f" and {counted(int(competing), 'competing event')}."

@@ -21,10 +21,22 @@ if TYPE_CHECKING:
 
 
 def as_trained(
-    store: Store, cohort: str, rows: pl.DataFrame, snapshots: Mapping[str, Snapshot], record: ModelRecord
+    store: Store,
+    cohort: str,
+    rows: pl.DataFrame,
+    snapshots: Mapping[str, Snapshot],
+    record: ModelRecord,
+    is_comparator: bool,
 ) -> pl.DataFrame:
-    """`rows`, from these snapshots, with the feature columns of the model's training set."""
+    """`rows`, from these snapshots, with the feature columns of the model's training set.
+
+    A comparator gets only those that it reads. A model of parts reads none.
+    """
+    if record.is_pooled:
+        return rows
     trained, given = features_of(store.read_table(record.training_set)), features_of(rows)
+    if is_comparator:
+        trained = trained[list(dict.fromkeys(term.column for term in record.leading.design.terms))]
     trained_units, units = {}, {}
     if CLINICAL in snapshots:
         [version] = store.catalog.rows(FeatureVersion, id=record.features[CLINICAL].feature_version)

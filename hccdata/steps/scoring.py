@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -121,19 +120,27 @@ class Scoring(Step):
 
         models = self._applied(context, cohort)
         parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
-        by_training: dict[str, tuple[dict[str, pl.DataFrame], list[Snapshot]] | None] = {}
+        by_training: dict[str, tuple[dict[str, pl.DataFrame], dict[str, Snapshot]]] = {}
         for model in models:
-            record = ModelRecord.of(context.store, model)
+            record, is_comparator = (
+                ModelRecord.of(context.store, model),
+                not (model.is_current or self.model_id),
+            )
             training = record.model_dump_json(include={"study", "features"})
-            if training not in by_training:
-                by_training[training] = None
-                # A comparator may need variables that the model itself does not, and that this cohort lacks.
-                with nullcontext() if model is models[0] else suppress(HccdataError):
+            try:
+                if training not in by_training:
                     by_training[training] = self._rows(context, cohort, record)
-            if found := by_training[training]:
-                for name, frame in self._score(context, cohort, model, record, found[0]).items():
-                    parts[name].append(frame)
-        joined, snapshots = next(filter(None, by_training.values()))
+                own, read = by_training[training]
+                own = own | {ROWS: as_trained(context.store, cohort, own[ROWS], read, record, is_comparator)}
+            except HccdataError:
+                # A comparator may need variables that the model itself does not, and that this cohort lacks.
+                if is_comparator:
+                    continue
+                raise
+            if model is models[0]:
+                joined, snapshots = own, read.values()
+            for name, frame in self._score(context, cohort, model, record, own).items():
+                parts[name].append(frame)
         if earlier := context.current(self, cohort):
             for name in parts.keys() & earlier.tables.keys():
                 parts[name].append(
@@ -154,15 +161,12 @@ class Scoring(Step):
 
     def _rows(
         self, context: Context, cohort: str, record: ModelRecord
-    ) -> tuple[dict[str, pl.DataFrame], list[Snapshot]]:
-        study = record.settings()
+    ) -> tuple[dict[str, pl.DataFrame], dict[str, Snapshot]]:
         snapshots = {
             name: self._features(context, cohort, name, one) for name, one in record.features.items()
         }
-        tables = study_tables(context, cohort, self.name, study, snapshots, needs_outcome=False)
-        if not record.is_pooled:
-            tables[ROWS] = as_trained(context.store, cohort, tables[ROWS], snapshots, record)
-        return tables, list(snapshots.values())
+        tables = study_tables(context, cohort, self.name, record.settings(), snapshots, needs_outcome=False)
+        return tables, snapshots
 
     def _features(self, context: Context, cohort: str, name: str, recorded: RecordedFeatures) -> Snapshot:
         if recorded.definition is None:

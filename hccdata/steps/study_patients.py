@@ -11,8 +11,10 @@ from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.derived import own_id
 from hccdata.steps.images import Images
+from hccdata.steps.slides import Slides
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.provenance import SOURCES
+from hccdata.store.tables.slides import SLIDES
 
 
 def subgroups(
@@ -41,9 +43,13 @@ def _for_rows(rows: pl.DataFrame, clinical: pl.DataFrame, names: list[str]) -> p
 def marks(context: Context, cohort: str, rows: pl.DataFrame, measurements: list[list[str]]) -> pl.DataFrame:
     """What the patients of `rows` can be recognised by under another id, or in another cohort."""
     found = feature_marks(rows, measurements)
-    if images := context.current(Images(), cohort):
-        scans = context.store.read(images, IMAGES.name)
-        found.append(scans.select("patient_id", mark="digest", evidence=pl.lit("an identical scan")))
+    for step, table, evidence in (
+        (Images(), IMAGES, "an identical scan"),
+        (Slides(), SLIDES, "an identical slide"),
+    ):
+        if snapshot := context.current(step, cohort):
+            files = context.store.read(snapshot, table.name)
+            found.append(files.select("patient_id", mark="digest", evidence=pl.lit(evidence)))
     if clinical := context.current(Clinical(), cohort):
         files = context.store.read(clinical, SOURCES.name)
         mark = pl.col("digest") + own_id(

@@ -205,9 +205,9 @@ def test_times_become_groups_and_the_rest_are_counted():
     found, _ = joined(outcomes, sets, preset())
     assert found.rows["class"].to_list() == ["I", "I", "II", "II", "III", "III"]
     assert found.exclusions["patient_id", "reason"].rows() == [
-        ("P004", "in no group: event at another time"),
-        ("P005", "in no group: event at another time"),
-        ("P008", "in no group: no event, and follow-up too short"),
+        ("P004", "no group (event at another time)"),
+        ("P005", "no group (event at another time)"),
+        ("P008", "no group (censored)"),
     ]
 
 
