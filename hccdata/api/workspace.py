@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hccdata.errors import HccdataError
+from hccdata.errors import DefinitionError, HccdataError, suggestion
 from hccdata.store.publish import publish_if_moved
 from hccdata.store.query import Parameters, Queries
 from hccdata.store.store import Store
@@ -31,10 +31,13 @@ class Workspace:
         """Runs DuckDB SQL over the latest commit. Pass values as `parameters`, for ? or $name in the query."""
         return self._queries.frame(query, parameters)
 
-    def training_set(self, study: str, cohort: str) -> pl.DataFrame:
-        """Exactly what the study's learners were trained on, or for another cohort what they scored."""
+    def training_set(self, study: str, cohort: str, parts_of: str | None = None) -> pl.DataFrame:
+        """Exactly what the study's learners were trained on, or for another cohort what they scored.
+
+        With `parts_of`, a feature set's name: the ROIs or nuclei that the study's `parts` were taken from.
+        """
         from hccdata.steps.scoring import Scoring
-        from hccdata.steps.training_sets import ROWS, TrainingSet
+        from hccdata.steps.training_sets import ROWS, TrainingSet, parts_in
 
         self._folder.label("cohorts", cohort)
         trains = self._folder.study(study).train_on == cohort
@@ -42,7 +45,13 @@ class Workspace:
         if snapshot is None:
             command = f"run {cohort} --study {study}" if trains else f"score {study} {cohort}"
             raise HccdataError(f'Study "{study}" has not seen "{cohort}" yet. Run `hccdata {command}`.')
-        return self._store.read(snapshot, ROWS)
+        if parts_of is None:
+            return self._store.read(snapshot, ROWS)
+        if parts_of not in (parts := parts_in(snapshot.tables)):
+            raise DefinitionError(
+                f'Study "{study}" has no parts of "{parts_of}". {suggestion(parts_of, parts)}'
+            )
+        return self._store.read_table(parts[parts_of])
 
     def __repr__(self) -> str:
         return f"hccdata.open({str(self.root)!r})"

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-# Hazard ratios of recurrence per standard deviation. Heterogeneity shows only in scans, and atypia in slides.
+# Hazard ratios of recurrence per standard deviation. Scans show only heterogeneity, and slides its sum with atypia.
 HETEROGENEITY_HAZARD_RATIO = 3.0
 ATYPIA_HAZARD_RATIO = 2.2
 LOG_AFP_HAZARD_RATIO = 1.4

@@ -22,11 +22,16 @@ class Table:
 @dataclass(frozen=True)
 class Figure:
     name: str
-    """Its SVG file's."""
+    """Its file's."""
     caption: str
-    drawing: matplotlib.figure.Figure
+    drawing: matplotlib.figure.Figure | bytes
+    """Or a JPEG."""
     is_key: bool = False
     """Whether the Dagster UI shows it too. Such a figure shows no single patient."""
+
+    @property
+    def kind(self) -> str:
+        return "jpeg" if isinstance(self.drawing, bytes) else "svg"
 
 
 @dataclass(frozen=True)

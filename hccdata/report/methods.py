@@ -5,6 +5,8 @@ from typing import Any
 from hccdata.models.cutoffs import ABOVE
 from hccdata.models.training_set import features_of
 from hccdata.report.blocks import Section, counted, listed
+from hccdata.report.classes import defined_groups
+from hccdata.report.parts import method_sentences
 from hccdata.report.results import ModelFacts, Results
 from hccdata.report.signature import combinations_method, oversampling_method
 from hccdata.workspace import selection
@@ -27,6 +29,7 @@ def methods(results: Results) -> Section:
         _question(results),
         _preparation(results),
         _learning(results),
+        method_sentences(results),
         _validation(results),
         _measures(results),
     )
@@ -49,6 +52,8 @@ def _question(results: Results) -> list[str]:
         f"We modelled {what} per {study.unit} in the cohort {study.train_on}, from {listed(sorted(study.features))} "
         f"({counted(features_of(results.rows).width, 'candidate feature')}) as known {study.predict_at.replace('_', ' ')}."
     ]
+    if study.groups:
+        sentences.append(f"{defined_groups(results)} The others were left out, which flatters accuracy.")
     if study.unit == "patient" and results.images.height:
         rule = {"largest": "the largest was used", "mean": "their features were averaged"}
         sentences.append(

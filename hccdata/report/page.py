@@ -6,9 +6,10 @@ from importlib.resources import files
 import jinja2
 import polars as pl
 
-from hccdata.report import curves, features, methods, patients, performance
+from hccdata.report import classes, curves, features, methods, parts, patients, performance
 from hccdata.report.blocks import Section, Table
 from hccdata.report.results import Results
+from hccdata.report.segmentation import segmentation
 from hccdata.report.side_by_side import side_by_side
 from hccdata.report.signature import signature
 from hccdata.report.style import exported, house_style, mark_synthetic
@@ -27,14 +28,19 @@ SYNTHETIC = (
 def render(results: Results) -> dict[str, bytes]:
     """Each file by its path: the self-contained page, its figures as SVG and the key ones as PNG, its tables as CSV."""
     writers = (
-        performance.summary, patients.flow, patients.baseline, side_by_side, performance.performance,
-        curves.curves, signature, features.features, performance.subgroups, methods.methods, _versions,
+        performance.summary, classes.calls, patients.flow, patients.baseline, side_by_side,
+        performance.performance, parts.parts, curves.curves, signature, features.features, parts.weights,
+        segmentation, performance.subgroups, methods.methods, _versions,
     )  # fmt: skip
     written, images = {}, {}
     with house_style():
         sections = list(filter(None, (write(results) for write in writers)))
         sections.append(tripod(sections))
         for figure in (figure for section in sections for figure in section.figures):
+            if isinstance(figure.drawing, bytes):
+                written[f"figures/{figure.name}.jpeg"] = figure.drawing
+                images[figure.name] = "data:image/jpeg;base64," + base64.b64encode(figure.drawing).decode()
+                continue
             if results.is_synthetic:
                 mark_synthetic(figure.drawing)
             written[f"figures/{figure.name}.svg"] = svg = exported(figure.drawing, "svg")

@@ -69,6 +69,10 @@ class Results:
     event_probabilities: pl.DataFrame
     selections: pl.DataFrame
     attributions: pl.DataFrame
+    part_votes: pl.DataFrame
+    part_weights: pl.DataFrame
+    overlays: list[tuple[str, bytes]]
+    """Captions and JPEGs of some ROIs, with their nuclei outlined."""
     second_readings: dict[str, tuple[str | None, int]]
     """By feature set: where it comes from, and how many rows of the training cohort have one."""
     versions: list[dict[str, str]]

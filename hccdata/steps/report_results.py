@@ -12,16 +12,20 @@ from hccdata.steps.context import Context
 from hccdata.steps.images import Images
 from hccdata.steps.model_record import ModelRecord
 from hccdata.steps.patients import Patients
+from hccdata.steps.roi_features import OUTLINES
 from hccdata.steps.scoring import Scoring
+from hccdata.steps.slide_review import overlays
 from hccdata.steps.study_patients import subgroups
 from hccdata.steps.training import Training
-from hccdata.steps.training_sets import ROWS, SECOND_READERS, TrainingSet
-from hccdata.store.schema import Model
+from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, SECOND_READERS, TrainingSet
+from hccdata.store.schema import Model, Snapshot
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
+from hccdata.store.tables.parts import PART_VOTES, PART_WEIGHTS
 from hccdata.store.tables.patients import INCLUSION
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
 
+OVERLAYS = 4
 _LIBRARIES = ("hccdata", "numpy", "scipy", "scikit-learn")
 
 
@@ -66,6 +70,9 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         event_probabilities=store.read(evaluated, EVENT_PROBABILITIES.name),
         selections=store.read(trained, SELECTIONS.name),
         attributions=store.read(trained, ATTRIBUTIONS.name),
+        part_votes=store.read(evaluated, PART_VOTES.name) if study.parts else PART_VOTES.frame(),
+        part_weights=store.read(trained, PART_WEIGHTS.name) if study.parts else PART_WEIGHTS.frame(),
+        overlays=_overlays(context, store.read(joined, LINEAGE_OF_ROWS if is_training else LINEAGE.name)),
         second_readings=_second_readings(context, name, defined.train_on),
         versions=_versions(models, store.read(evaluated, LINEAGE.name)),
     )
@@ -74,13 +81,22 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
 def _facts(model: Model, record: ModelRecord) -> ModelFacts:
     return ModelFacts(
         **model.model_dump(include={"id", "learner", "representation", "horizon_days", "is_current"}),
-        threshold=record.pipeline.threshold,
-        parameters=record.pipeline.parameters,
-        is_fallback=record.pipeline.design.is_fallback,
-        is_survival=bool(record.pipeline.evaluation_times) and not record.horizon_days,
+        threshold=None if record.classes else record.leading.threshold,
+        parameters=record.leading.parameters,
+        is_fallback=record.leading.design.is_fallback,
+        is_survival=bool(record.leading.evaluation_times) and not record.horizon_days,
         classes=record.classes,
         pipeline=record.pipeline if isinstance(record.pipeline, Pipeline) else None,
     )
+
+
+def _overlays(context: Context, lineage: pl.DataFrame) -> list[tuple[str, bytes]]:
+    """Of the first feature set with nuclei that the study read."""
+    for snapshot_id in lineage.sort("feature_set")["snapshot_id"].unique(maintain_order=True):
+        [snapshot] = context.store.catalog.rows(Snapshot, id=snapshot_id)
+        if OUTLINES in snapshot.tables:
+            return overlays(context, snapshot, OVERLAYS)
+    return []
 
 
 def _ruled_out(context: Context, cohort: str) -> list[tuple[str, int]]:
