@@ -11,7 +11,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) --upgrade pip setuptools wheel
-	$(PIP) --editable '.[dev]'
+	$(PIP) --editable '.[dask,dev,postgres]'
 	$(PIP) --no-build-isolation pyradiomics==3.0.1
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/duckdb1 duckdb==1.0.0
 	touch $@

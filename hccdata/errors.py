@@ -37,6 +37,18 @@ def about(source: object) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DefinitionError(
+            f"hccdata.yaml asks for {extra}, but {error.name} is not installed. "
+            f"In hccdata's folder, run: pip install '.[{extra}]'"
+        ) from None
+
+
 def suggestion(found: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or lists the choices when none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -13,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hccdata.parallel.executor import Done
-from hccdata.parallel.progress import tracked
+from hccdata.parallel.reporting import Reporting
 from hccdata.parallel.worker import Worker
 
 
@@ -29,7 +28,7 @@ def affordable_workers(memory_per_worker_gb: float) -> int:
     return max(1, min(joblib.cpu_count(), int(memory / (memory_per_worker_gb * 2**30))))
 
 
-class LocalExecutor:
+class LocalExecutor(Reporting):
     """Worker processes that start when first needed and serve until `close`.
 
     Worker k computes only while it holds the lock of core k, so all runs that share `lock_folder` on one
@@ -42,19 +41,11 @@ class LocalExecutor:
         self._cores = [FileLock(lock_folder / f"{socket.gethostname()}-core-{k}") for k in range(workers)]
         self._log = log
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
-        return tracked(self._map(function, items), len(items), label, self._log)
-
-    def note(self, line: str) -> None:
-        print(line, file=sys.stderr, flush=True)
-        if self._log:
-            self._log(line)
-
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
 
-    def _map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Done]:
+    def _map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
         waiting = deque(range(len(items)))
         abandoned = Event()
 

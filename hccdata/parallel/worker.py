@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from hccdata.parallel.executor import Done, attempt
@@ -57,12 +58,18 @@ class Worker:
         self._pool = self._process_id = None
 
 
-def _settle_in() -> None:
+@cache
+def use_one_thread() -> None:
+    """The fan-out fills the cores already, and a sum that threads share may round otherwise."""
     from threadpoolctl import threadpool_limits
 
     # The variables reach libraries that are yet to load; the call reaches those loaded already.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     threadpool_limits(1)
+
+
+def _settle_in() -> None:
+    use_one_thread()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
