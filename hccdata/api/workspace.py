@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hccdata.errors import DefinitionError, HccdataError, suggestion
+from hccdata.store.moments import AsOf
 from hccdata.store.publish import publish_if_moved
 from hccdata.store.query import Parameters, Queries
 from hccdata.store.store import Store
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 class Workspace:
     def __init__(self, folder: str | PathLike[str] | None = None) -> None:
         self._folder = WorkspaceFolder(folder)
-        self._store = Store(self._folder.root)
+        self._store = Store(self._folder)
         self._queries = Queries(self._store)
         publish_if_moved(self._store)
 
@@ -27,9 +28,12 @@ class Workspace:
     def root(self) -> Path:
         return self._folder.root
 
-    def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
-        """Runs DuckDB SQL over the latest commit. Pass values as `parameters`, for ? or $name in the query."""
-        return self._queries.frame(query, parameters)
+    def sql(self, query: str, parameters: Parameters = None, as_of: AsOf | None = None) -> pl.DataFrame:
+        """Runs DuckDB SQL over the latest commit. Pass values as `parameters`, for ? or $name in the query.
+
+        `as_of` is a tag, or a day or time in UTC.
+        """
+        return (self._queries if as_of is None else Queries(self._store, as_of)).frame(query, parameters)
 
     def training_set(self, study: str, cohort: str, parts_of: str | None = None) -> pl.DataFrame:
         """Exactly what the study's learners were trained on, or for another cohort what they scored.

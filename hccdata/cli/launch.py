@@ -19,6 +19,8 @@ from hccdata.errors import HccdataError
 from hccdata.steps import dagster_names
 from hccdata.steps.context import Context
 from hccdata.steps.step import Step
+from hccdata.store.catalog_place import postgres_url
+from hccdata.store.files import atomically
 from hccdata.workspace.folder import ENVIRONMENT_VARIABLE
 
 if TYPE_CHECKING:
@@ -26,6 +28,11 @@ if TYPE_CHECKING:
 
 _COMMAND_TAG = "hccdata/command"
 """Marks a run that a command executes. It holds the run's id, since the UI copies tags to a re-execution."""
+_POSTGRES_VARIABLE = "HCCDATA_DAGSTER_URL"
+_POSTGRES_STORAGE = f"""
+# Follows `catalog:` in hccdata.yaml.
+storage: {{postgres: {{postgres_url: {{env: {_POSTGRES_VARIABLE}}}}}}}
+"""
 
 
 class InterruptedRunError(HccdataError):
@@ -107,13 +114,22 @@ def _instance(context: Context) -> DagsterInstance:
     os.environ.update({ENVIRONMENT_VARIABLE: str(context.workspace.root), "DAGSTER_HOME": str(home)})
     # Two first runs at once would both create Dagster's tables.
     with context.store.lock("dagster"):
-        if not (settings := home / "dagster.yaml").exists():
-            home.mkdir(exist_ok=True)
-            settings.write_bytes((files("hccdata_dagster_home") / settings.name).read_bytes())
+        _write_settings(home / "dagster.yaml", context.workspace.settings.catalog)
         instance = DagsterInstance.from_config(str(home))
         instance.add_dynamic_partitions(dagster_names.PARTITIONS, context.workspace.names("cohorts"))
         _close_killed_runs(context, instance)
     return instance
+
+
+def _write_settings(file: Path, catalog: str | None) -> None:
+    """Users may edit the file, so only the lines about PostgreSQL come and go. Its URL may hold a password."""
+    written = (file if file.exists() else files("hccdata_dagster_home") / file.name).read_text("utf-8")
+    wanted = written.replace(_POSTGRES_STORAGE, "") + _POSTGRES_STORAGE * bool(catalog)
+    if catalog:
+        os.environ[_POSTGRES_VARIABLE] = postgres_url(catalog).render_as_string(hide_password=False)
+    if wanted != written or not file.exists():
+        with atomically(file) as scratch:
+            scratch.write_text(wanted, "utf-8")
 
 
 def _close_killed_runs(context: Context, instance: DagsterInstance) -> None:

@@ -17,6 +17,13 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def confirmed(question: str) -> bool:
+    """Without a terminal there is nobody to say yes."""
+    import typer
+
+    return sys.stdin.isatty() and typer.confirm(question, err=True)
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """Aligned text that never cuts a value short, so that a path or digest can be copied."""
     rows = list(rows)

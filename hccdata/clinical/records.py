@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from hccdata.clinical.variables import read_variable
 from hccdata.clinical.vocabulary import term_named
 from hccdata.columns import Column
 from hccdata.errors import DataError, DefinitionError, some_of
-from hccdata.ingest.id_map import read_id_map
+from hccdata.ingest.id_map import ids_of
 from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.tables import ClinicalTable, Variable
@@ -74,7 +75,7 @@ class _Table:
 
 def read_records(workspace: WorkspaceFolder, cohort: Cohort, label: str) -> Records:
     """`label` names the cohort's file."""
-    ids = read_id_map(workspace, cohort.id_map)
+    ids = ids_of(workspace, PurePath(label).stem, cohort)
     tables = [_Table(one, Source.open(workspace, one, ids, cohort.date_order)) for one in cohort.clinical]
     labs = [Source.open(workspace, one, ids, cohort.date_order) for one in cohort.labs]
     try:

@@ -50,9 +50,7 @@ class Source:
             table = table.filter(among(table.column(name), values))
             if table.cells.is_empty():
                 raise DataError(f'{file}: `where` leaves no row whose "{name}" is {some_of(values)}.')
-        return cls(
-            definition, table, ids.patient_ids(table, column), marks, definition.date_order or date_order
-        )
+        return cls(definition, *ids.admitted(table, column), marks, definition.date_order or date_order)
 
     def filter(self, keep: pl.Series) -> Source:
         return replace(self, table=self.table.filter(keep), patients=self.patients.filter(keep))

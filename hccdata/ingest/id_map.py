@@ -1,13 +1,17 @@
 """Replaces hospital numbers with study ids. Messages are stored too, so none of them quotes a number."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
+from hccdata.digests import digest_of
 from hccdata.ingest.tables import TextTable, read_table
+from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
+from hccdata.workspace.forgotten import Forgotten
 from hccdata.workspace.id_map import IdMapFile
 
 _NO_ID = r"^(NA|#?N/A|NaN|nan|NULL|null|[-.?]+)$"
@@ -20,6 +24,21 @@ class IdMap:
     """The file, as messages name it. Without one, every id stays as it is."""
     study_ids: dict[str, str] | None = None
     """By hospital number. A study id stands for itself, so files may use either."""
+    forgotten: Forgotten = field(default_factory=Forgotten)
+    scopes: Sequence[str] = ()
+    """What the cohort is known by among the forgotten."""
+
+    def is_forgotten(self, study_id: str) -> bool:
+        has = self.forgotten.has
+        return any(has(scope, study_id) or has(scope, "", loose_spelling(study_id)) for scope in self.scopes)
+
+    def admitted(self, table: TextTable, column: str) -> tuple[TextTable, pl.Series]:
+        """The table without the rows of forgotten patients, and the study id of each row."""
+        ids = self.patient_ids(table, column)
+        stays = ~ids.is_in(
+            [one for one in ids.unique() if self.is_forgotten(one)] if self.forgotten.marks else []
+        )
+        return table.filter(stays), ids.filter(stays)
 
     def study_id(self, written: str) -> str | None:
         """None for an id that the map lacks, which must then stay out of the store and of messages."""
@@ -38,7 +57,6 @@ class IdMap:
         return f"the patient's id is not in {self.label}. Add it there."
 
     def patient_ids(self, table: TextTable, column: str) -> pl.Series:
-        """The study id of every row."""
         ids = table.column(column).alias("patient_id")
         is_missing = ids.is_null() | ids.str.contains(_NO_ID)
         table.refuse(is_missing, column, "the id is missing. Add it, or remove the row.")
@@ -78,6 +96,16 @@ class IdMap:
 def loose_spelling(patient_id: str) -> str:
     """What is left of an id once a spreadsheet has dropped its leading zeros, or a typist changed its case."""
     return patient_id.strip().casefold().lstrip("0")
+
+
+def scopes_of(name: str, cohort: Cohort) -> list[str]:
+    """Its name and its definition, so that changing either one brings no forgotten patient back."""
+    return [name, digest_of(cohort.model_dump(mode="json", exclude_defaults=True))]
+
+
+def ids_of(workspace: WorkspaceFolder, name: str, cohort: Cohort) -> IdMap:
+    forgotten = Forgotten.in_workspace(workspace.root)
+    return replace(read_id_map(workspace, cohort.id_map), forgotten=forgotten, scopes=scopes_of(name, cohort))
 
 
 def read_id_map(workspace: WorkspaceFolder, definition: IdMapFile | None) -> IdMap:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hccdata.errors import HccdataError
+from hccdata.errors import HccdataError, needing_extra
 from hccdata.store.schema import Snapshot
 from hccdata.store.store import Store
 from hccdata.workspace.folder import WorkspaceFolder
 
 if TYPE_CHECKING:
+    from hccdata.parallel.cluster import DaskExecutor
     from hccdata.parallel.local import LocalExecutor
     from hccdata.steps.step import Step
 
@@ -21,15 +22,19 @@ class Context:
 
     def __init__(self, workspace: WorkspaceFolder, log: Callable[[str], None] | None = None) -> None:
         self.workspace = workspace
-        self.store = Store(workspace.root)
+        self.store = Store(workspace)
         self.updated_sources: set[str] = set()
         self._log = log
 
     @cached_property
-    def executor(self) -> LocalExecutor:
+    def executor(self) -> LocalExecutor | DaskExecutor:
         from hccdata.parallel.local import LocalExecutor, affordable_workers
 
         settings = self.workspace.settings
+        if settings.dask:
+            with needing_extra("dask"):
+                from hccdata.parallel.cluster import DaskExecutor
+            return DaskExecutor(settings.dask, self.store.lock_folder, self._log)
         workers = settings.workers or affordable_workers(settings.memory_per_worker_gb)
         return LocalExecutor(workers, self.store.lock_folder, self._log)
 

@@ -175,10 +175,6 @@ class Features(Step):
         }
 
 
-def chosen_masks(context: Context, cohort: str, wanted: Any) -> pl.DataFrame:
-    return choose(context, cohort, wanted).masks
-
-
 def _remarks(subjects: Sequence[tuple[str, Subject]], values: FeatureValues) -> list[tuple[Row, str]]:
     """They are kept with the values, so a run that reuses the values repeats them."""
     if not subjects:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from hccdata.errors import DataError
 from hccdata.ingest.folders import files_under, users_files
-from hccdata.ingest.id_map import read_id_map
+from hccdata.ingest.id_map import ids_of
 from hccdata.ingest.manifests import read_manifests
 from hccdata.ingest.volumes import is_volume_file
 from hccdata.steps.context import Context
 from hccdata.steps.image_sources import combined_digest
+from hccdata.workspace.forgotten import FILE
 
 
 def corrections_folder(context: Context, cohort: str) -> Path:
@@ -22,7 +23,7 @@ class ImageFiles:
         workspace = context.workspace
         self._context = context
         self.cohort = workspace.cohort(cohort)
-        self.ids = read_id_map(workspace, self.cohort.id_map)
+        self.ids = ids_of(workspace, cohort, self.cohort)
         self.rows = read_manifests(workspace, self.cohort, self.ids)
         self.of_path = {
             path: users_files(workspace, path) for path in {path for row in self.rows for path in row.paths}
@@ -31,11 +32,21 @@ class ImageFiles:
         folders = {written: workspace.resolve(written) for written in self.cohort.dicom}
         for missing in (written for written, folder in folders.items() if not folder.exists()):
             raise DataError(f"{missing}: there is no such folder. Paths are relative to the workspace.")
-        self.in_dicom_folders = sorted(
-            {file for folder in folders.values() for file in users_files(workspace, folder)}
+        self.in_dicom_folders = self._not_forgotten(
+            sorted({file for folder in folders.values() for file in users_files(workspace, folder)})
         )
         corrections = corrections_folder(context, cohort)
-        self.corrections = list(filter(is_volume_file, files_under(corrections)))
+        self.corrections = self._not_forgotten(list(filter(is_volume_file, files_under(corrections))))
+
+    def _not_forgotten(self, files: list[str]) -> list[str]:
+        if not self.ids.forgotten.marks:
+            return files
+        digests = self._context.store.sources.of(map(self._context.workspace.portable, files)).values()
+        return [
+            file
+            for file, digest in zip(files, digests, strict=True)
+            if not self.ids.forgotten.has(FILE, str(digest))
+        ]
 
     @cached_property
     def digests(self) -> dict[str, str | None]:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from hccdata.digests import digest_of
-from hccdata.ingest.dicom.identity import named_by_folder, with_study_ids
+from hccdata.ingest.dicom.identity import FORGOTTEN, named_by_folder, with_study_ids
 from hccdata.ingest.dicom.series import Survey, survey
 from hccdata.ingest.listing import Listing
 from hccdata.ingest.volumes import is_volume_file
@@ -86,8 +86,12 @@ def _folder_headers(context: Context, files: ImageFiles) -> pl.DataFrame:
     masks = {file for row in files.rows for path in row.paths[1:] for file in files.of_path[path]}
     unlisted = sorted(set(files.in_dicom_folders) - volumes - masks)
     if files.cohort.patient_from == "tag":
-        return headers_of(context, files, unlisted, files.ids)
+        return headers_of(context, files, unlisted, files.ids).remove(skipped=FORGOTTEN)
     folders = list(map(context.workspace.resolve, files.cohort.dicom))
+    named = named_by_folder(pl.DataFrame({"file": unlisted}, {"file": pl.String}), folders).rows()
+    unlisted = [
+        file for file, folder in named if not files.ids.is_forgotten(files.ids.study_id(folder or "") or "")
+    ]
     return with_study_ids(named_by_folder(headers_of(context, files, unlisted, None), folders), files.ids)
 
 

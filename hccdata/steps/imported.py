@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hccdata.clinical.feature_tables import read_features
 from hccdata.clinical.source import Source
 from hccdata.columns import Column
-from hccdata.ingest.id_map import read_id_map
+from hccdata.ingest.id_map import ids_of
 from hccdata.steps import feature_sets, table_files
 from hccdata.steps.context import Context
 from hccdata.steps.derived import DerivedCohort
@@ -35,9 +35,7 @@ class Imported(Ingest):
     def read_files(self, context: Context, cohort: str) -> Draft:
         workspace, definition = context.workspace, context.workspace.cohort(cohort)
         table = definition.feature_tables[self.name]
-        source = Source.open(
-            workspace, table, read_id_map(workspace, definition.id_map), definition.date_order
-        )
+        source = Source.open(workspace, table, ids_of(workspace, cohort, definition), definition.date_order)
         rows, features = read_features(source, table, _outcome_columns(definition))
         tables = table_files.provenance(context, cohort, [(table.file, source.patients)], source.notices)
         columns = [Column(name, "Imported from a table", known=table.known) for name in features]

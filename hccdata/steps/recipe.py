@@ -98,7 +98,7 @@ class Recipe:
             definition.extractor,
             extractor.algorithm_version,
             extractor.identity(),
-            sorted(self.weights.values()),
+            *sorted(self.weights.values()),
             self.regions,
             definition.lesions,
             definition.as_stored,

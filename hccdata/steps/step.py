@@ -70,7 +70,7 @@ class Step(ABC):
 
     def run(self, context: Context, cohort: str) -> Result:
         attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
-        with context.store.lock(cohort, self.stage, self.name):
+        with context.store.in_use(), context.store.lock(cohort, self.stage, self.name):
             try:
                 result = self._run(context, attempt)
                 self.deliver(context, cohort)

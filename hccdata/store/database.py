@@ -12,7 +12,8 @@ from sqlmodel import col, select
 
 from hccdata.columns import EMBEDDING
 from hccdata.store.item_numbers import ITEM, NUMBERED_MEMBERS
-from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, ValueFile
+from hccdata.store.moments import AsOf, moment_of
+from hccdata.store.schema import Attempt, FeatureVersion, Snapshot, ValueFile
 from hccdata.store.store import Store
 from hccdata.store.tables.table import TABLES, Table
 
@@ -23,17 +24,20 @@ _SNAPSHOT_COLUMNS = {
 }  # fmt: skip
 _MODEL_COLUMNS = {
     "id": "VARCHAR", "study": "VARCHAR", "cohort": "VARCHAR", "learner": "VARCHAR", "representation": "VARCHAR",
-    "horizon_days": "DOUBLE", "is_current": "BOOLEAN", "created_at": "TIMESTAMP",
+    "horizon_days": "DOUBLE", "is_current": "BOOLEAN", "needs_retraining": "BOOLEAN", "created_at": "TIMESTAMP",
 }  # fmt: skip
 _ATTEMPT_COLUMNS = dict.fromkeys(("cohort", "stage", "name", "error"), "VARCHAR")
 
 
-def statements(store: Store) -> list[str]:
+def statements(store: Store, as_of: AsOf | None = None) -> list[str]:
     """The whole definition of the database. It uses only what DuckDB 1.0 understands."""
     with store.catalog.reading() as session:
-        snapshots = session.exec(select(Snapshot).order_by(col(Snapshot.created_at))).all()
-        models = session.exec(select(Model).order_by(col(Model.created_at))).all()
-        stopped = session.exec(select(Attempt).where(col(Attempt.error).is_not(None))).all()
+        snapshots, models = moment_of(session, as_of)
+        stopped = (
+            session.exec(select(Attempt).where(col(Attempt.error).is_not(None))).all()
+            if as_of is None
+            else []
+        )
         embedded = set(session.exec(select(FeatureVersion.id).filter_by(extractor="cnn")))
         value_files = session.exec(
             select(ValueFile).filter_by(superseded_at=None).where(ValueFile.role != "part")
@@ -41,12 +45,13 @@ def statements(store: Store) -> list[str]:
         values: dict[str | None, list[Path]] = defaultdict(list)
         for file in value_files:
             values[file.feature_version].append(store.folder / file.path)
+    listed, snapshots = snapshots, [one for one in snapshots if one.tables]
     stored = {name: _stored_table(store, table, snapshots) for name, table in TABLES.items()}
     scripts = _scripts("views")
     named = stored | {"embeddings": _embeddings(one for one in snapshots if one.feature_version in embedded)}
     return [
         "create schema catalog; create schema features; create schema feature_history",
-        _copy("catalog.snapshot", _SNAPSHOT_COLUMNS, snapshots),
+        _copy("catalog.snapshot", _SNAPSHOT_COLUMNS, listed),
         _copy("catalog.model", _MODEL_COLUMNS, models),
         _copy("catalog.stopped_step", _ATTEMPT_COLUMNS, stopped),
         *(f"create view {name} as {query}" for name, query in stored.items() if name not in scripts),

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, DateTime
 from sqlmodel import Field, SQLModel
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration, and so the store's format."""
 
 
@@ -16,7 +16,7 @@ def now() -> datetime:
 
 
 class Snapshot(SQLModel, table=True):
-    """What one step made of one cohort. Only `replaced_at` ever changes."""
+    """What one step made of one cohort. Only `replaced_at` changes, unless `gc` or `forget` takes from it."""
 
     id: str = Field(primary_key=True)
     cohort: str = Field(index=True)
@@ -25,7 +25,9 @@ class Snapshot(SQLModel, table=True):
     feature_version: str | None = None
     digest: str
     tables: dict[str, str] = Field(sa_type=JSON)
-    """The digest of each Parquet table, by name."""
+    """The digest of each Parquet table, by name. Empty once `gc` has removed them."""
+    inputs: dict[str, str] = Field(default={}, sa_type=JSON)
+    """The digests of what the step read."""
     row_count: int
     computed: int
     reused: int
@@ -82,6 +84,26 @@ class Model(SQLModel, table=True):
     blob: str
     """The digest of the model's record: everything that scoring needs, as JSON."""
     created_at: datetime = Field(default_factory=now, sa_type=DateTime)
+    needs_retraining: bool = False
+    """Whether it learnt from a patient who has been forgotten since."""
+
+
+class Tenure(SQLModel, table=True):
+    """A time during which a model was current."""
+
+    id: int | None = Field(default=None, primary_key=True)
+    model_id: str = Field(index=True)
+    started_at: datetime = Field(sa_type=DateTime)
+    ended_at: datetime | None = Field(default=None, sa_type=DateTime)
+
+
+class Tag(SQLModel, table=True):
+    """A name for the snapshots and models that were current when it was given."""
+
+    name: str = Field(primary_key=True)
+    snapshot_ids: list[str] = Field(sa_type=JSON)
+    model_ids: list[str] = Field(sa_type=JSON)
+    created_at: datetime = Field(default_factory=now, sa_type=DateTime)
 
 
 class SourceDigest(SQLModel, table=True):
@@ -89,6 +111,7 @@ class SourceDigest(SQLModel, table=True):
 
     __tablename__ = "source_digest"
 
-    path: str = Field(primary_key=True)
+    path_digest: str = Field(primary_key=True)
+    """In place of the path, which may name a patient who is not, or no longer, in the store."""
     signature: str
     digest: str

@@ -23,6 +23,10 @@ def file_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _key(source: str) -> str:
+    return hashlib.blake2b(os.fsencode(source), digest_size=16).hexdigest()
+
+
 class SourceDigests:
     def __init__(self, catalog: Catalog, root: Path) -> None:
         self._catalog = catalog
@@ -36,14 +40,14 @@ class SourceDigests:
         for source in digests:
             if status := self._status(source):
                 signature = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-                known_signature, digests[source] = self._known.get(source, (None, None))
+                known_signature, digests[source] = self._known.get(_key(source), (None, None))
                 if signature != known_signature:
                     unknown[source] = signature if status.st_ctime_ns < settled_before else None
         with ThreadPoolExecutor() as threads:
             digests.update(zip(unknown, threads.map(self._read_digest, unknown), strict=True))
         self._remember(
             {
-                source: (sign, digest)
+                _key(source): (sign, digest)
                 for source, sign in unknown.items()
                 if sign and (digest := digests[source])
             }
@@ -53,7 +57,7 @@ class SourceDigests:
     @cached_property
     def _known(self) -> dict[str, tuple[str, str]]:
         with self._catalog.reading() as session:
-            rows = session.exec(select(SourceDigest.path, SourceDigest.signature, SourceDigest.digest))
+            rows = session.exec(select(SourceDigest.path_digest, SourceDigest.signature, SourceDigest.digest))
             return {path: (signature, digest) for path, signature, digest in rows}
 
     def _remember(self, found: dict[str, tuple[str, str]]) -> None:
@@ -61,11 +65,16 @@ class SourceDigests:
             return
         self._known.update(found)
         paths = list(found)
-        rows = [{"path": path, "signature": sign, "digest": digest} for path, (sign, digest) in found.items()]
+        rows = [
+            {"path_digest": path, "signature": sign, "digest": digest}
+            for path, (sign, digest) in found.items()
+        ]
         with self._catalog.writing() as session:
             for start in range(0, len(paths), 10_000):
                 session.exec(
-                    delete(SourceDigest).where(col(SourceDigest.path).in_(paths[start : start + 10_000]))
+                    delete(SourceDigest).where(
+                        col(SourceDigest.path_digest).in_(paths[start : start + 10_000])
+                    )
                 )
             session.exec(insert(SourceDigest), params=rows)
 

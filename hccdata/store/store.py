@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
 import io
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
-from pathlib import Path
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
@@ -14,9 +16,11 @@ from sqlmodel import Session, col, select, update
 
 from hccdata.digests import digest_of
 from hccdata.store.blobs import Blobs
-from hccdata.store.catalog import Catalog
+from hccdata.store.catalog_place import open_catalog
+from hccdata.store.current_models import make_current
 from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, ValueFile, now
 from hccdata.store.sources import SourceDigests
+from hccdata.workspace.folder import WorkspaceFolder
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,14 +46,29 @@ class Draft:
 
 
 class Store:
-    def __init__(self, workspace_root: Path) -> None:
-        self.folder = workspace_root / "store"
+    def __init__(self, workspace: WorkspaceFolder) -> None:
+        self.folder = workspace.root / "store"
         self.lock_folder = self.folder / "locks"
         self.lock_folder.mkdir(parents=True, exist_ok=True)
-        self.catalog = Catalog(self.folder / "catalog.sqlite", self.lock("catalog"))
         self.blobs = Blobs(self.folder / "blobs")
         self.tables = Blobs(self.folder / "tables", ".parquet")
-        self.sources = SourceDigests(self.catalog, workspace_root)
+        self.catalog = open_catalog(
+            self.folder, workspace.settings.catalog, self.tables, self.lock("catalog")
+        )
+        self.sources = SourceDigests(self.catalog, workspace.root)
+
+    @contextmanager
+    def in_use(self, alone: bool = False, waiting: Callable[[str], None] | None = None) -> Iterator[None]:
+        """Steps share the store. Whatever removes files waits to be `alone`, or it would take their unrecorded ones."""
+        mode = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+        with (self.lock_folder / "in-use").open("a+") as file:
+            try:
+                fcntl.flock(file, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if waiting:
+                    waiting("Waiting for the steps that are running.")
+                fcntl.flock(file, mode)
+            yield
 
     def lock(self, *subject: str) -> FileLock:
         return FileLock(self.lock_folder / ".".join(subject))
@@ -81,13 +100,19 @@ class Store:
 
         return pl.read_parquet(self.tables.path(digest), glob=False, hive_partitioning=False)
 
+    def write_table(self, frame: pl.DataFrame) -> str:
+        buffer = io.BytesIO()
+        # Without the rechunk, equal tables could be split into different pages and get different digests.
+        frame.rechunk().write_parquet(buffer)
+        return self.tables.put(buffer.getvalue())
+
     def commit(self, attempt: Attempt, draft: Draft, as_current: bool = True) -> Snapshot:
         """Writes and syncs the files, then records them in one transaction.
 
         A draft that equals the current snapshot returns it. Without `as_current`, the snapshot is kept
         beside the current one, for a model that needs an earlier feature version.
         """
-        tables = {name: self.tables.put(_parquet(frame)) for name, frame in draft.tables.items()}
+        tables = {name: self.write_table(frame) for name, frame in draft.tables.items()}
         version = draft.feature_version.id if draft.feature_version else None
         step: dict[str, Any] = {"cohort": attempt.cohort, "stage": attempt.stage, "name": attempt.name}
         snapshot = Snapshot(
@@ -96,6 +121,7 @@ class Store:
             feature_version=version,
             digest=digest_of(version, tables),
             tables=tables,
+            inputs=attempt.inputs,
             row_count=draft.row_count or next(iter(draft.tables.values())).height,
             computed=draft.computed,
             reused=draft.reused,
@@ -106,7 +132,7 @@ class Store:
             if as_current:
                 session.merge(attempt)
                 same = same.filter_by(replaced_at=None)
-            if existing := session.exec(same).first():
+            if existing := next((one for one in session.exec(same).all() if one.tables), None):
                 return existing
             if as_current:
                 session.exec(
@@ -118,7 +144,7 @@ class Store:
                 snapshot.replaced_at = snapshot.created_at
             if draft.feature_version:
                 session.merge(draft.feature_version)
-            _replace_models(session, draft.models)
+            _replace_models(session, draft.models, snapshot.created_at)
             session.add(snapshot)
         return snapshot
 
@@ -134,29 +160,19 @@ class Store:
                 session.exec(update(Snapshot).filter_by(**step, replaced_at=None).values(replaced_at=now()))
                 session.delete(session.get_one(Attempt, step))
                 if stage == "models":
-                    session.exec(update(Model).filter_by(study=name, cohort=cohort).values(is_current=False))
+                    current = session.exec(select(Model).filter_by(study=name, is_current=True))
+                    make_current(session, name, [one.id for one in current if one.cohort != cohort], now())
 
-    def drop_superseded_files(self) -> None:
+    def drop_superseded_files(self, grace: timedelta) -> None:
         with self.catalog.writing() as session:
-            for file in session.exec(
-                select(ValueFile).where(col(ValueFile.superseded_at) < now() - GRACE_PERIOD)
-            ):
+            for file in session.exec(select(ValueFile).where(col(ValueFile.superseded_at) < now() - grace)):
                 (self.folder / file.path).unlink(missing_ok=True)
                 session.delete(file)
 
 
-def _replace_models(session: Session, models: list[Model]) -> None:
+def _replace_models(session: Session, models: list[Model], at: datetime) -> None:
+    session.add_all(
+        Model(**one.model_dump() | {"is_current": False}) for one in models if not session.get(Model, one.id)
+    )
     for study in {model.study for model in models}:
-        session.exec(update(Model).filter_by(study=study).values(is_current=False))
-    for model in models:
-        if earlier := session.get(Model, model.id):
-            earlier.is_current = model.is_current
-        else:
-            session.add(model)
-
-
-def _parquet(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    # Without the rechunk, equal tables could be split into different pages and get different digests.
-    frame.rechunk().write_parquet(buffer)
-    return buffer.getvalue()
+        make_current(session, study, [model.id for model in models if model.is_current], at)

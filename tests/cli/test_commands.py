@@ -52,7 +52,7 @@ def test_sql_writes_types_that_polars_lacks(trained):
 
 
 def test_the_clinical_feature_set_can_be_named(trained):
-    assert list(trained.run(features=["clinical"])) == ["clinical", "images", "patients"]
+    assert list(trained.run(features=["clinical"])) == ["clinical", "images", "slides", "patients"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 import json
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +15,7 @@ from hccdata.errors import DefinitionError
 from hccdata.store import sources
 from hccdata.store.schema import ValueFile
 from hccdata.store.store import Store
+from hccdata.workspace.folder import WorkspaceFolder
 from tests.support import FIRST_ORDER, Project
 
 DUCKDB_1 = Path(sys.prefix) / "duckdb1"
@@ -28,6 +27,10 @@ print(json.dumps({"version": duckdb.__version__} | {view: len(client.execute(f"f
 """
 
 
+def store_in(folder):
+    return Store(WorkspaceFolder.create(folder))
+
+
 def rows(*fingerprints):
     return pl.DataFrame(
         {"fingerprint": [str(one) for one in fingerprints], "value": [float(one) for one in fingerprints]}
@@ -35,19 +38,19 @@ def rows(*fingerprints):
 
 
 def test_migrations_build_the_declared_schema(tmp_path):
-    with Store(tmp_path).catalog.engine.connect() as connection:
+    with store_in(tmp_path).catalog.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    with closing(sqlite3.connect(Store(tmp_path).folder / "catalog.sqlite")) as connection, connection:
-        connection.execute("update alembic_version set version_num = '9999'")
+    with store_in(tmp_path).catalog.engine.begin() as connection:
+        connection.exec_driver_sql("update alembic_version set version_num = '9999'")
     with pytest.raises(DefinitionError, match="format 9999"):
-        Store(tmp_path)
+        store_in(tmp_path)
 
 
 def test_few_new_rows_leave_the_base_alone(tmp_path):
-    store = Store(tmp_path)
+    store = store_in(tmp_path)
     values = store.values("v")
 
     def commit(*parts):
@@ -74,13 +77,13 @@ def test_a_source_is_read_once_until_it_changes(tmp_path, monkeypatch):
     file = tmp_path / "scan"
     file.write_bytes(b"abc")
     abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
-    assert Store(tmp_path).sources.of(["scan", "absent"]) == {"scan": abc, "absent": None}
-    assert (Store(tmp_path).sources.of(["scan"]), len(read)) == ({"scan": abc}, 1)
+    assert store_in(tmp_path).sources.of(["scan", "absent"]) == {"scan": abc, "absent": None}
+    assert (store_in(tmp_path).sources.of(["scan"]), len(read)) == ({"scan": abc}, 1)
     before = file.stat()
     while file.stat().st_ctime_ns == before.st_ctime_ns:
         file.write_bytes(b"abd")
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert Store(tmp_path).sources.of(["scan"])["scan"] != abc
+    assert store_in(tmp_path).sources.of(["scan"])["scan"] != abc
 
 
 @pytest.mark.parametrize("client", ["1.", "2."])

@@ -21,6 +21,9 @@ def sql(
     query: str,
     format: Annotated[Format | None, Option(help="Default: by the ending of --out, else table.")] = None,
     out: Annotated[Path | None, Option(help="Write to this file.")] = None,
+    as_of: Annotated[
+        str | None, Option(help="Query the store as it was at a tag, day or time (UTC).")
+    ] = None,
 ) -> None:
     """Query the store in DuckDB's SQL."""
     from hccdata.api.workspace import Workspace
@@ -29,7 +32,7 @@ def sql(
         raise DefinitionError(
             f"--out writes CSV or JSON, so name the file .csv or .json. For Parquet, query: copy (...) to '{out.stem}.parquet'"
         )
-    frame = Workspace(call.obj).sql(query)
+    frame = Workspace(call.obj).sql(query, as_of=as_of)
     chosen = format or (
         Format.table if out is None else Format.json if out.suffix.lower() == ".json" else Format.csv
     )

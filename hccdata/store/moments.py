@@ -1,0 +1,64 @@
+"""The store as it was: at a tag, or at a time."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time
+from typing import NamedTuple
+
+from sqlmodel import Session, col, select
+
+from hccdata.errors import DefinitionError, HccdataError, suggestion
+from hccdata.store.schema import Model, Snapshot, Tag, Tenure
+
+AsOf = str | date | datetime
+"""A tag's name, or a day or time. A day means its end, and a time without a zone is in UTC."""
+
+
+class Moment(NamedTuple):
+    """What existed then. These copies are not `replaced_at`, and are `is_current`, as they were."""
+
+    snapshots: Sequence[Snapshot]
+    models: Sequence[Model]
+
+
+def moment_of(session: Session, as_of: AsOf | None) -> Moment:
+    snapshots = session.exec(select(Snapshot).order_by(col(Snapshot.created_at))).all()
+    models = session.exec(select(Model).order_by(col(Model.created_at))).all()
+    if as_of is None:
+        return Moment(snapshots, models)
+    if isinstance(as_of, str) and (tag := session.get(Tag, as_of)):
+        at, current = tag.created_at, {*tag.snapshot_ids, *tag.model_ids}
+    else:
+        at = _time_of(as_of, session.exec(select(Tag.name)).all())
+        tenures = session.exec(select(Tenure))
+        current = {one.id for one in snapshots if one.created_at <= at < (one.replaced_at or datetime.max)}
+        current |= {one.model_id for one in tenures if one.started_at <= at < (one.ended_at or datetime.max)}
+    # A report feeds no view, and `forget` removes it.
+    if lost := [one for one in snapshots if one.id in current and not one.tables and one.stage != "reports"]:
+        raise HccdataError(
+            f'`gc` has removed {lost[0].name} of "{lost[0].cohort}" as it was then. Only a tag keeps a state for good.'
+        )
+    return Moment(
+        [
+            Snapshot(**one.model_dump() | {"replaced_at": None if one.id in current else one.replaced_at})
+            for one in snapshots
+            if one.id in current or one.created_at <= at
+        ],
+        [
+            Model(**one.model_dump() | {"is_current": one.id in current})
+            for one in models
+            if one.id in current or one.created_at <= at
+        ],
+    )
+
+
+def _time_of(given: AsOf, tags: Sequence[str]) -> datetime:
+    try:
+        if isinstance(given, str):
+            given = (date if len(given) <= len("2027-01-31") else datetime).fromisoformat(given)
+    except ValueError:
+        raise DefinitionError(
+            f'"{given}" is neither a date such as 2027-01-31 nor a tag. {suggestion(str(given), tags)}'
+        ) from None
+    if not isinstance(given, datetime):
+        return datetime.combine(given, time.max)
+    return given.astimezone(UTC).replace(tzinfo=None) if given.tzinfo else given
