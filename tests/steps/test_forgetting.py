@@ -1,0 +1,187 @@
+import base64
+import gzip
+import json
+import re
+import shutil
+import sqlite3
+import zlib
+from contextlib import closing
+
+import polars as pl
+import pytest
+from sqlmodel import SQLModel
+
+from hccdata.steps import forgetting
+from hccdata.steps.model_record import ModelRecord
+from hccdata.store.schema import Model
+from hccdata.store.verification import verify
+from tests.ingest.dicom_files import VOXELS, save, seg, slices
+from tests.support import FIRST_ORDER, ball, write_image
+
+ID = "P007"
+STUDY = (
+    "{train_on: %s, outcome: recurrence, features: [clinical, basic], selection: none, validation: holdout}"
+)
+
+
+def decoded(file):
+    """Its bytes, and whatever they hold in compressed or encoded form."""
+    content = file.read_bytes()
+    yield file.name.encode() + content
+    if content.startswith(b"PAR1"):
+        yield pl.read_parquet(file, glob=False).write_json().encode()
+    elif content.startswith(b"\x1f\x8b"):
+        yield gzip.decompress(content)
+    elif content.startswith(b"SQLite format"):
+        with closing(sqlite3.connect(file)) as database:
+            for (table,) in database.execute(
+                "select name from sqlite_master where type = 'table'"
+            ).fetchall():
+                for cell in (cell for row in database.execute(f'select * from "{table}"') for cell in row):
+                    yield (
+                        zlib.decompress(cell)
+                        if isinstance(cell, bytes) and cell[:1] == b"x"
+                        else str(cell).encode()
+                    )
+    for picture in re.findall(rb"base64,((?:[\w+/=]{4})+)", content):
+        yield base64.b64decode(picture + b"==")
+
+
+def files_with(project, text):
+    own = [project.root / name for name in ("store", "reports", "dagster_home", "exports", "forgotten")]
+    files = [file for folder in own for file in folder.rglob("*") if file.is_file()]
+    # Four letters turn up in base64 and in compressed bytes by chance, though not as a word of their own in text.
+    word = re.compile(rb"(?<![A-Za-z0-9+])" + text.encode() + rb"(?![a-zA-Z0-9+])")
+    found = [str(file.relative_to(project.root)) for file in files if any(map(word.search, decoded(file)))]
+    with project.context().store.catalog.engine.connect() as catalog:
+        dumped = [catalog.execute(table.select()).all() for table in SQLModel.metadata.sorted_tables]
+    return found + ["the catalog"] * (text in str(dumped))
+
+
+def test_after_forget_no_file_has_the_id_and_no_run_brings_it_back(project):
+    data = project.add_cohort(patients=40)
+    write_image(data / f"{ID}_mask.nii.gz", ball(3))
+    project.write("cohorts/adults.yaml", "from: main")
+    project.write("features/basic.yaml", FIRST_ORDER)
+    project.write("studies/rfs.yaml", STUDY % "main")
+    project.write("studies/pooled.yaml", STUDY % "adults")
+    assert project.cli("run", "main").status == 0
+    project.run("adults")
+    write_image(data / f"{ID}_mask.nii.gz", ball(2))
+    project.run(features=["basic"])
+    assert project.cli("export", "main").status == project.cli("thumbnails", "main").status == 0
+    project.write(
+        "cohorts/broken.yaml", "clinical: {file: broken.csv, patient_id: ID, variables: {age: Age}}"
+    )
+    project.write("broken.csv", f"ID,Age\n{ID},60\n{ID},61\n")
+    assert ID in project.cli("run", "broken").err
+    store = project.context().store
+    masks = project.sql("select blob from masks where patient_id = ?", ID)["blob"]
+    volume = project.one("select original_shape_VoxelVolume from features.basic where patient_id = ?", ID)
+    others = project.sql("from features.basic where patient_id not like '%' || ? order by all", ID)
+    kinds = {name.split("/")[1 if name.startswith("store") else 0] for name in files_with(project, ID)}
+    assert kinds >= {"tables", "reports", "exports", "the catalog"}
+    held_out = {model.id: held_out_of(store, model) for model in store.catalog.rows(Model)}
+
+    finished = project.cli("forget", "adults", f"main/{ID}")
+    assert finished.status == 0, finished.err
+    assert files_with(project, ID) == []
+    assert not store.blobs.path(masks[0]).exists()
+    for file in (project.root / "store/features").glob("*/*"):
+        assert volume not in pl.read_parquet(file).get_column(
+            "original_shape_VoxelVolume", default=pl.Series([0.0])
+        )
+    assert project.sql("from features.basic order by all").equals(others)
+    assert not verify(store).faults
+    for model in store.catalog.rows(Model):
+        rest = {one for one in held_out[model.id] if not one.endswith(ID)}
+        assert held_out_of(store, model) == rest
+        assert model.needs_retraining == (rest == held_out[model.id])
+    assert project.one("select count(*) from models where needs_retraining")
+
+    (project.root / "cohorts/broken.yaml").unlink()
+    assert project.cli("run", "main").status == 0
+    project.run("adults")
+    assert files_with(project, ID) == []
+    assert project.rows("select distinct needs_retraining from models where is_current") == [(False,)]
+    assert project.one("select count(*) from patients") == 2 * 39
+    assert (project.root / "reports/pooled/adults/index.html").exists()
+
+
+def held_out_of(store, model):
+    record = ModelRecord.of(store, model)
+    return set(store.read_table(record.training_set)["patient_id"].gather(record.held_out_rows))
+
+
+@pytest.mark.parametrize("patient_from", ["tag", "folder"])
+def test_dicom_old_and_new_stays_out(project, patient_from):
+    project.write("cohorts/main.yaml", f"dicom: pacs\npatient_from: {patient_from}")
+    for number, patient in enumerate([ID, "P008"]):
+        series = slices(VOXELS + number, PatientID=patient, SeriesDescription=f"scan of {patient}")
+        save(project.root / "pacs" / patient, [*series, seg(series, {"Tumor": ball(2 + number)})])
+    project.run()
+    assert project.cli("forget", "main", ID).status == 0
+    assert files_with(project, ID) == []
+    save(
+        project.root / "pacs" / ID / "later",
+        slices(VOXELS + 5, PatientID=ID, SeriesDescription=f"scan of {ID}"),
+    )
+    project.run()
+    assert files_with(project, ID) == []
+    assert project.rows("select patient_id from masks") == [("P008",)]
+
+
+@pytest.fixture
+def hospitals(project):
+    project.write("all.csv", "ID,Site,Age\n007,A,60\n008,A,61\n007,B,70\n")
+    for site in "AB":
+        table = {"file": "all.csv", "patient_id": "ID", "where": {"Site": site}, "variables": {"age": "Age"}}
+        project.write(f"cohorts/{site}.yaml", json.dumps({"clinical": table}))
+        project.run(site)
+    return project
+
+
+def test_another_hospitals_patient_of_that_id_stays(hospitals):
+    assert "B read the same id from the same table" in hospitals.cli("forget", "A", "007").out
+    hospitals.run("B")
+    assert hospitals.rows("from clinical order by all") == [("A", "008", 61), ("B", "007", 70)]
+
+
+def test_neither_a_new_store_nor_a_new_name_nor_a_spreadsheet_brings_them_back(hospitals, monkeypatch):
+    hospitals.cli("forget", "A", "007")
+    monkeypatch.delenv("HCCDATA_CATALOG", raising=False)
+    shutil.rmtree(hospitals.root / "store")
+    (hospitals.root / "cohorts/A.yaml").rename(hospitals.root / "cohorts/renamed.yaml")
+    hospitals.write("all.csv", "ID,Site,Age\n7,A,60\n8,A,61\n")
+    hospitals.run("renamed")
+    assert hospitals.rows("select patient_id from patients") == [("8",)]
+    hospitals.write("forgotten/key", "another")
+    hospitals.write("all.csv", "ID,Site,Age\n7,A,60\n")
+    finished = hospitals.cli("run", "renamed")
+    assert finished.status == 2 and "forgotten/key is missing or altered" in finished.err
+
+
+def test_the_history_under_a_cohorts_earlier_name_goes_too(hospitals):
+    (hospitals.root / "cohorts/A.yaml").rename(hospitals.root / "cohorts/renamed.yaml")
+    hospitals.run("renamed")
+    assert hospitals.cli("forget", "renamed", "008").status == 0
+    assert hospitals.one("select count(*) from feature_history.clinical where patient_id = '008'") == 0
+
+
+@pytest.mark.parametrize("killed_in", ["_record", "_empty_caches"])
+def test_an_interrupted_forget_is_finished_by_the_next(project, monkeypatch, killed_in):
+    project.add_cohort(patients=9)
+    project.run()
+    with monkeypatch.context() as patch:
+        patch.setattr(forgetting, killed_in, lambda *_: project.root.read_text())
+        assert project.cli("forget", "main", ID).status
+    assert not verify(project.context().store).faults
+    assert project.cli("forget", "main", ID).status == 0
+    assert files_with(project, ID) == []
+
+
+def test_a_typo_forgets_nobody(hospitals):
+    for arguments, words in [(("A", "07"), "See the view"), (("a", "007"), 'Did you mean "A"')]:
+        finished = hospitals.cli("forget", *arguments)
+        assert finished.status == 2 and words in finished.err
+    assert not (hospitals.root / "forgotten").exists()
