@@ -22,7 +22,6 @@ class EdgePhantom:
     outside_mm: np.ndarray
     """The distance from the true border along the radius, negative inside."""
     blur_mm: np.ndarray
-    angle: np.ndarray
 
     def drawn(self, grown_mm: float = 0, moved_mm: tuple[float, float] = (0, 0)) -> Mask:
         grid = self.volume.grid
@@ -68,7 +67,7 @@ def edge_phantom(
         + noise * grain / grain.std()
     )
     grid = Grid((*y.shape[::-1], 1), (*steps[::-1], 2.5))
-    return EdgePhantom(Volume(plane[None].round().astype(np.int16), grid), outside_mm, blur_mm, angle)
+    return EdgePhantom(Volume(plane[None].round().astype(np.int16), grid), outside_mm, blur_mm)
 
 
 def dice(one: Mask, other: Mask) -> float:

@@ -10,7 +10,7 @@ from scipy import ndimage, spatial
 from skimage import measure
 
 STEP_MM = 0.5
-FEWEST_POINTS = 16
+FEWEST_POINTS, MOST_POINTS = 16, 4000
 # Enough to take the stairs of pixels out of a contour's direction.
 _NORMAL_SMOOTHING_MM = 2.0
 
@@ -32,7 +32,7 @@ class Contour:
         """Evenly spaced along the polygon."""
         closed = np.vstack([corners, corners[:1]])
         along = np.append(0, np.linalg.norm(np.diff(closed, axis=0), axis=1).cumsum())
-        count = max(round(along[-1] / STEP_MM), FEWEST_POINTS)
+        count = min(max(round(along[-1] / STEP_MM), FEWEST_POINTS), MOST_POINTS)
         places, step_mm = np.linspace(0, along[-1], count, endpoint=False, retstep=True)
         return cls(np.column_stack([np.interp(places, along, axis) for axis in closed.T]), float(step_mm))
 

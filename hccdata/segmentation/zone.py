@@ -89,21 +89,25 @@ def _band(volume: Volume, piece: Mask, liver: Mask | None, settings: ZoneSetting
     depth_mm = _depth_mm(drawn, spacing)
     plane = _windowed(finite_pixels(volume, box)[0], depth_mm, settings.dilation_mm)
     rays = Rays(gradient_of(plane, spacing, settings.smoothing_mm), spacing, settings)
-    border = rays.refined(Contour.around(drawn, spacing), depth_mm)
+    contour = Contour.around(drawn, spacing)
+    border = rays.refined(contour, depth_mm)
     spans = rays.spans(border)
     # Where the scan cuts the lesion off there is no border to find.
-    is_in_view = (
-        (border.points > spacing / 2) & (border.points < (np.array(drawn.shape) - 1.5) * spacing)
-    ).all(axis=1)
+    is_cut = ((contour.points < 0) | (contour.points > (np.array(drawn.shape) - 1) * spacing)).any(axis=1)
+    is_cut = is_cut[contour.nearest(border.points)[0]]
+    spans[is_cut] = np.nan
     inward, outward = (_joined(border, spans[..., side], settings.averaging_mm) for side in range(2))
-    nearest, distance = border.nearest(np.argwhere(np.ones_like(drawn)) * spacing)
-    inside = ((-inward[nearest] <= distance) & (distance <= outward[nearest])).reshape(drawn.shape)
-    enclosed = (distance <= 0).reshape(drawn.shape)
+    is_near = np.abs(depth_mm) < np.max([inward, outward]) + 2 * settings.dilation_mm + spacing.max()
+    nearest, distance = border.nearest(np.argwhere(is_near) * spacing)
+    inside, enclosed = np.zeros_like(drawn), drawn.copy()
+    enclosed[is_near] = distance <= 0
+    inside[is_near] = (-inward[nearest] <= distance) & (distance <= outward[nearest])
     if liver is not None:
         inside &= liver.to_array(box)[0] | drawn | enclosed
     # The border's own pixels keep the band closed, however narrow.
     inside |= enclosed & ~ndimage.binary_erosion(enclosed, _TOUCHING, border_value=1)
-    return _Band(box, inside, np.isfinite(spans[is_in_view, :, 0]).ravel())
+    inside[is_near] &= ~is_cut[nearest]
+    return _Band(box, inside, np.isfinite(spans[~is_cut, :, 0]).ravel())
 
 
 def _depth_mm(drawn: np.ndarray, spacing: np.ndarray) -> np.ndarray:
@@ -127,4 +131,4 @@ def _joined(border: Contour, spans: np.ndarray, averaging_mm: float) -> np.ndarr
     if not (known := np.flatnonzero(np.isfinite(spans).any(axis=1))).size:
         return np.zeros(len(spans))
     filled = np.interp(np.arange(len(spans)), known, np.nanmedian(spans[known], axis=1), period=len(spans))
-    return border.averaged(filled, averaging_mm)
+    return border.averaged(filled.clip(0), averaging_mm)
