@@ -1,4 +1,4 @@
-"""Synthetic H&E slides: a tumour whose nuclei follow the patient's hidden `atypia`, beside bland liver."""
+"""Synthetic H&E slides: a tumour whose nuclei follow the patient's hidden traits, beside bland liver."""
 
 import io
 import json
@@ -36,7 +36,9 @@ def write_slides(folder: Path, patients: pl.DataFrame, random: np.random.Generat
         for name, corners in AREAS.items()
     ]
     (folder / "areas.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    for patient, atypia in patients["patient_id", "atypia"].iter_rows():
+    # A tumour that is uneven on a scan is so under the microscope too.
+    seen = (pl.col("atypia") + pl.col("heterogeneity")) / np.sqrt(2)
+    for patient, atypia in patients.select("patient_id", seen).iter_rows():
         picture = Image.new("RGB", (WIDTH, HEIGHT), (GLASS,) * 3)
         ImageDraw.Draw(picture).text((32, 28), f"{patient}: not real tissue", "grey", font_size=36)
         stains = STAINS * random.uniform(0.85, 1.15, (2, 1)).astype(np.float32)

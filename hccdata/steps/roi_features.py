@@ -150,7 +150,7 @@ class RoiFeatures(Features):
         for batch in missing.iter_slices(ROIS_AT_ONCE):
             of_roi = nuclei.read(batch["of_nuclei"]).partition_by("fingerprint", as_dict=True)
             items = {
-                key: Item(partial(_of_nuclei, of_roi[roi["of_nuclei"],], box_of(roi).area_mm2), {})
+                key: Item(partial(_of_nuclei, of_roi[roi["of_nuclei"],], _tissue_mm2(roi)), {})
                 for key, roi in _by("fingerprint", batch).items()
             }
             done = self._compute(context, recipe, items)
@@ -179,8 +179,16 @@ def _filter(recipe: Recipe) -> str:
 
 def _fingerprints(recipe: Recipe, rois: pl.DataFrame) -> pl.Series:
     """Neither its tissue nor its number is part of an ROI's content."""
-    contents = rois.select("digest", "listed_microns_per_pixel", "nuclei_digest", *Box._fields).iter_rows()
+    columns = ["digest", "listed_microns_per_pixel", "nuclei_digest", *Box._fields]
+    contents = rois.select(
+        columns + ["tissue_share"] * (recipe.definition.extractor == "nuclei_roi")
+    ).iter_rows()
     return pl.Series([digest_of(recipe.version, *content) for content in contents], dtype=pl.String)
+
+
+def _tissue_mm2(roi: Row) -> float:
+    """Glass in an ROI does not thin its nuclei."""
+    return box_of(roi).area_mm2 * (roi["tissue_share"] or 1)
 
 
 def _by(key: str, rois: pl.DataFrame) -> dict[str, Row]:

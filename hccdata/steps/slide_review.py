@@ -45,16 +45,21 @@ def slide_thumbnails(context: Context, cohort: str) -> Iterator[Thumbnail]:
             own = outlines.get((slide["patient_id"], slide["slide_id"]), [])
             for roi in {roi["tissue"]: roi for roi in reversed(own)}.values():
                 file = f"{short_id(roi['digest'], roi[OUTLINES_BLOB])}.jpg"
-                yield Thumbnail(file, f"{_caption(roi)} in {name}", partial(_overlay_work, context, roi))
+                caption = f"{roi['patient_id']}, {roi['tissue']} ROI {roi['roi']}: {roi['nuclei']:,} nuclei ({name})"
+                yield Thumbnail(file, caption, partial(_overlay_work, context, roi))
 
 
 def overlays(context: Context, snapshot: Snapshot, count: int) -> list[tuple[str, bytes]]:
-    """Captions and JPEGs of ROIs from all through a feature set of nuclei, where their slides are still there."""
+    """JPEGs of ROIs from all through a feature set of nuclei, with captions that name no patient.
+
+    A slide that has gone or changed is passed over.
+    """
     rois, drawn = context.store.read(snapshot, OUTLINES).sort("tissue", *_SLIDE, "roi"), []
     for index in np.unique(np.linspace(0, rois.height - 1, min(count, rois.height)).astype(int)).tolist():
         with suppress(DataError):
             roi = rois.row(index, named=True)
-            drawn.append((_caption(roi), _overlay_work(context, roi)()))
+            caption = f"A {roi['tissue'].replace('_', '-')} ROI with {roi['nuclei']:,} nuclei outlined, and its centre enlarged."
+            drawn.append((caption, _overlay_work(context, roi)()))
     return drawn
 
 
@@ -116,10 +121,6 @@ def _outlines_by_name(
         ):
             kept[name] = table
     return {name: table.rows_by_key(_SLIDE, named=True, include_key=True) for name, table in kept.items()}
-
-
-def _caption(roi: Row) -> str:
-    return f"{roi['patient_id']}, {roi['tissue']} ROI {roi['roi']}: {roi['nuclei']:,} nuclei"
 
 
 def _unchanged_source(context: Context, row: Row) -> SlideSource:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import shapely
 from shapely.geometry import shape
 
@@ -11,6 +12,7 @@ from hccdata.errors import DataError
 from hccdata.ingest.slides.outlines import Annotation, enclosed
 
 Feature = dict[str, Any]
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 _DETECTIONS = ("cell", "detection", "tile")
 
 
@@ -61,12 +63,13 @@ def _visit(content: bytes, take: Callable[[Feature, str], None]) -> None:
         return None
 
     try:
-        rest = json.loads(content, object_hook=parsed)
+        with np.errstate(invalid="raise"):
+            rest = json.loads(content, object_hook=parsed)
         if not count and rest != [] and rest["features"]:
             raise KeyError
     except json.JSONDecodeError as error:
         raise DataError(f"line {error.lineno} is not JSON ({error.msg}). Export the file again.") from None
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, shapely.errors.ShapelyError):
+    except (*_MALFORMED, RecursionError, shapely.errors.ShapelyError):
         raise DataError(
             f"object {count + 1} is not a GeoJSON feature with a sound outline. In QuPath, use File > "
             "Export objects as GeoJSON."

@@ -101,4 +101,6 @@ def _array_in(path: Path) -> np.ndarray:
                 "the mask is too large to hold in memory. Give a whole slide's nuclei as GeoJSON."
             )
     except (ValueError, OSError, LookupError, EOFError, ImportError):
+        if path.suffix.lower() == ".npy":
+            raise DataError("it is not a picture of labels. Save one array of numbers.") from None
         return np.asarray(read_picture(path))

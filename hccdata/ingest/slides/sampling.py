@@ -35,15 +35,14 @@ class TissueMap:
         per_side = int(np.clip(side / self._microns, 1, PLACES_PER_SIDE))
         # In whole pixels, so that a scan at the pixel size of the analysis is not interpolated.
         step = np.ceil(side / per_side / self.slide.microns_per_pixel) * self.slide.microns_per_pixel
-        corners = self._with_tissue(side, step, min(least_tissue, LEAST_TISSUE))
+        corners, shares = self._with_tissue(side, step, min(least_tissue, LEAST_TISSUE))
         shapely.prepare(area)
-        corners = random.permutation(corners[shapely.contains_xy(area, *(corners + side / 2).T)])[
-            :MOST_PLACES
-        ]
-        corners = corners[shapely.covers(area, shapely.box(*corners.T, *(corners + side).T))]
-        lattices = (np.round(corners / step).astype(int) % per_side) @ (1, per_side)
-        best = np.bincount(lattices, minlength=1).argmax()
-        return corners[np.argsort(lattices != best, kind="stable")]
+        chosen = np.flatnonzero(shapely.contains_xy(area, *(corners + side / 2).T))
+        chosen = random.permutation(chosen)[:MOST_PLACES]
+        chosen = chosen[shapely.covers(area, shapely.box(*corners[chosen].T, *(corners[chosen] + side).T))]
+        lattices = (np.round(corners[chosen] / step).astype(int) % per_side) @ (1, per_side)
+        best = np.bincount(lattices, shares[chosen], minlength=1).argmax()
+        return corners[chosen[np.argsort(lattices != best, kind="stable")]]
 
     def patches(self, microns_per_pixel: float) -> list[np.ndarray]:
         """Pictures from all over the tissue. They do not depend on the ROIs, so a further ROI changes no other."""
@@ -59,14 +58,16 @@ class TissueMap:
     def _is_tissue(self) -> np.ndarray:
         return is_tissue(self.slide.read(self.slide.whole, self._microns)).astype(np.float32)
 
-    def _with_tissue(self, side: float, step: np.ndarray, least_share: float) -> np.ndarray:
+    def _with_tissue(
+        self, side: float, step: np.ndarray, least_share: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Squares' corners, and the share of each that is tissue."""
         shares = ndimage.uniform_filter(self._is_tissue, max(round(side / self._microns), 1))
         xs, ys = map(np.arange, (0, 0), np.subtract(self.slide.whole[2:], side - 1e-6), step)
         columns, rows = (((one + side / 2) / self._microns).astype(int) for one in (xs, ys))
-        down, across = np.nonzero(
-            shares.take(rows, 0, mode="clip").take(columns, 1, mode="clip") >= least_share
-        )
-        return np.column_stack([xs[across], ys[down]])
+        shares = shares.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+        down, across = np.nonzero(shares >= least_share)
+        return np.column_stack([xs[across], ys[down]]), shares[down, across]
 
 
 def apart_from(corners: np.ndarray, corner: np.ndarray, distance: float) -> np.ndarray:
