@@ -77,7 +77,7 @@ def _read(
     table = read_table(path, manifest, key="patient_id")
     if table.cells.is_empty():
         raise DataError(f"{manifest}: there are no rows below the header. List the images.")
-    patient_ids = ids.patient_ids(table, "patient_id")
+    table, patient_ids = ids.admitted(table, "patient_id")
     table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
     _refuse_misnamed_masks(table)
     table.refuse(table.column("image").is_null(), "image", "the cell is empty. Fill it, or remove the row.")

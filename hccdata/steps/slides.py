@@ -12,7 +12,7 @@ import polars as pl
 
 from hccdata.digests import digest_of, short_id
 from hccdata.errors import DataError, some_of
-from hccdata.ingest.id_map import read_id_map
+from hccdata.ingest.id_map import ids_of
 from hccdata.ingest.slides.files import SlideFiles
 from hccdata.ingest.slides.manifest import ListedSlide, read_slide_manifests
 from hccdata.steps.context import Context
@@ -92,7 +92,7 @@ class Slides(Ingest):
                 keys | {"kind": kind, "message": message}
                 for kind, message in _remarks(found, definition.rois)
             )
-        ids = read_id_map(context.workspace, definition.id_map)
+        ids = ids_of(context.workspace, cohort, definition)
         rows[NOTICES.name] += map(vars, identifying_paths(ids, SOURCES.frame(rows[SOURCES.name])))
         rows[FAILURES.name] = [one | {"step": self.key} for one in failures]
         tables = {
@@ -117,7 +117,7 @@ def _listed(context: Context, cohort: str) -> tuple[list[_Slide], list[Row]]:
     def refuse(listed: ListedSlide, source: Path | str, message: str) -> None:
         failures.append({"patient_id": listed.patient_id, "source": portable(source), "message": message})
 
-    for listed in read_slide_manifests(workspace, definition, read_id_map(workspace, definition.id_map)):
+    for listed in read_slide_manifests(workspace, definition, ids_of(workspace, cohort, definition)):
         try:
             files[listed] = folders.of(listed.path)
         except DataError as error:

@@ -10,6 +10,7 @@ import duckdb
 
 from hccdata.errors import DefinitionError
 from hccdata.store import database
+from hccdata.store.moments import AsOf
 from hccdata.store.store import Store
 
 if TYPE_CHECKING:
@@ -19,15 +20,18 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 
 class Queries:
-    """Each query sees the latest commit. The views are rebuilt only when the catalog has changed."""
+    """Each query sees the latest commit, or the store `as_of` a tag or time.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    The views are rebuilt only when the catalog has changed.
+    """
+
+    def __init__(self, store: Store, as_of: AsOf | None = None) -> None:
+        self._store, self._as_of = store, as_of
         self._definition: list[str] = []
         self._connection: duckdb.DuckDBPyConnection
 
     def connection(self) -> duckdb.DuckDBPyConnection:
-        if (definition := database.statements(self._store)) != self._definition:
+        if (definition := database.statements(self._store, self._as_of)) != self._definition:
             connection = duckdb.connect(
                 config={
                     "autoinstall_known_extensions": False,

@@ -5,7 +5,7 @@ grown, so a query opens two files and adding a patient rewrites few rows.
 """
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -74,6 +74,17 @@ class FeatureValues:
                 session.add(merged)
                 for file, _ in folded:
                     session.get_one(ValueFile, file.path).superseded_at = now()
+
+    def remove(self, fingerprints: Collection[str]) -> None:
+        """Writes each file that has any of them anew. The old one stays for its grace period."""
+        goes = _among(pl.Series(list(fingerprints), dtype=pl.String))
+        with self._merge_lock:
+            for file in self._files():
+                if (is_gone := self._fingerprints_in(file).to_frame().select(goes).to_series()).any():
+                    kept = [] if is_gone.all() else [self._write(self._scan(file).filter(~goes), file.role)]
+                    with self._catalog.writing() as session:
+                        session.add_all(kept)
+                        session.get_one(ValueFile, file.path).superseded_at = now()
 
     def _without_repeats(self, files: Sequence[ValueFile]) -> list[tuple[ValueFile, pl.LazyFrame]]:
         """Each file's rows, less those of the files before it: two runs may have computed the same item."""

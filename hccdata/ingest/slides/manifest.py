@@ -66,7 +66,7 @@ def _read(
     table = read_table(path, manifest, key="patient_id")
     if table.cells.is_empty():
         raise DataError(f"{manifest}: there are no rows below the header. List the slides.")
-    patients = ids.patient_ids(table, "patient_id")
+    table, patients = ids.admitted(table, "patient_id")
     table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
     table.refuse(table.column("slide").is_null(), "slide", "the cell is empty. Fill it, or remove the row.")
     for found, meant in _MISNAMED.items():
