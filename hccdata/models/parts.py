@@ -44,15 +44,14 @@ def pooled_representations(sample: Sample, study: Study) -> list[Representation]
 
 
 def study_of_part(study: Study, name: str) -> Study:
-    """The settings by which a part is fitted. Between two of several classes, the likelier is called."""
+    """The settings by which a part is fitted."""
     part, parameters = (
         study.parts[name],
         {learner: dict(given) for learner, given in study.parameters.items()},
     )
     for learner, given in part.parameters.items():
         parameters.setdefault(learner, {}).update(given)
-    threshold = 0.5 if part.classes else study.threshold
-    return study.model_copy(update={"parameters": parameters, "threshold": threshold})
+    return study.model_copy(update={"parameters": parameters})
 
 
 def check_parameters(study: Study, target: Target, label: str) -> None:

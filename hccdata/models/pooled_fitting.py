@@ -89,6 +89,7 @@ def _fold_of_part(fold: Fold, name: str) -> Fold:
     sample, study, classes = fold.sample, study_of_part(fold.study, name), _classes(fold, name)
     target = sample.target
     if classes:
+        study = study.model_copy(update={"threshold": 0.5})
         labels = np.array(target.classes)[target.event]
         sample = sample[np.isin(labels, classes)]
         codes = np.searchsorted(classes, labels[np.isin(labels, classes)])

@@ -36,7 +36,7 @@ def as_trained(
         return rows
     trained, given = features_of(store.read_table(record.training_set)), features_of(rows)
     if is_comparator:
-        trained = trained[list(dict.fromkeys(term.column for term in record.leading.design.terms))]
+        trained = trained.drop(set(trained.columns) - {term.column for term in record.leading.design.terms})
     trained_units, units = {}, {}
     if CLINICAL in snapshots:
         [version] = store.catalog.rows(FeatureVersion, id=record.features[CLINICAL].feature_version)

@@ -127,6 +127,9 @@ def study_tables(
         "patient_id", "index_date", cohort_site="site"
     )
     features = [_feature_table(context, cohort, snapshots[one], study) for one in sorted(snapshots)]
+    if study.skip_empty_representations:
+        # A clinical table may hold nothing but the outcome.
+        features = [table for table in features if table.catalog.height] or features
     variables = _clinical_table(context, clinical, study) if clinical and study.include else None
     label = context.workspace.label("studies", name)
     joined = assemble(study, patients, outcomes, features, needs_outcome, variables, label)

@@ -35,7 +35,7 @@ class StudyRows(Section):
     cutoffs: dict[Text, Annotated[Text, AfterValidator(_cutoff)]] = {}
     parts: dict[Text, Part] = {}
     parts_per_patient: int = Field(default=2000, ge=1, le=10**9)
-    """In each tissue. It bounds memory, and adds under one point of error to a percentage."""
+    """In each tissue. It bounds memory, and adds at most about a point of error to a percentage."""
     decisions: dict[Text, Decision] = {}
 
     @model_validator(mode="after")
