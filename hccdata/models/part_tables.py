@@ -1,12 +1,13 @@
 """Pooled models as rows of `part_votes` and `part_weights`."""
 
+from itertools import zip_longest
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from hccdata.models.pipeline import Pipeline, Predicted
 from hccdata.models.pooled import PooledPipeline
+from hccdata.models.recalibration import Sigmoid
 from hccdata.models.scorers import Linear
 
 
@@ -25,9 +26,15 @@ def weight_rows(pipeline: Pipeline | PooledPipeline) -> list[dict[str, Any]]:
     if isinstance(pipeline, Pipeline) or pipeline.decision:
         return []
     [(part, model)] = pipeline.parts.items()
-    return [
-        {"part": part, "class": name, "feature": str(term), "weight": weight}
-        for name, scorer in zip(model.classes or [None], model.pipeline.predictor.scorers, strict=False)
-        if isinstance(scorer, Linear)
-        for term, weight in zip(model.pipeline.design.terms, np.asarray(scorer.coefficients), strict=True)
-    ]
+    fitted, rows = model.pipeline, []
+    # A second scorer without classes is the competing event's.
+    scorers = fitted.predictor.scorers[: len(model.classes) or 1]
+    for name, scorer, calibrator in zip_longest(model.classes, scorers, fitted.calibrators):
+        if isinstance(scorer, Linear):
+            # Calibration flattens a class that the inner folds could not learn, whose weights are only noise.
+            weights = scorer.coefficients * (calibrator.slope if isinstance(calibrator, Sigmoid) else 1)
+            rows += [
+                {"part": part, "class": name, "feature": str(term), "weight": weight}
+                for term, weight in zip(fitted.design.terms, weights, strict=True)
+            ]
+    return rows

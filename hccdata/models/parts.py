@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -45,12 +46,9 @@ def pooled_representations(sample: Sample, study: Study) -> list[Representation]
 
 def study_of_part(study: Study, name: str) -> Study:
     """The settings by which a part is fitted."""
-    part, parameters = (
-        study.parts[name],
-        {learner: dict(given) for learner, given in study.parameters.items()},
-    )
-    for learner, given in part.parameters.items():
-        parameters.setdefault(learner, {}).update(given)
+    parameters: dict[str, dict[str, Any]] = dict(study.parameters.items())
+    for learner, given in study.parts[name].parameters.items():
+        parameters[learner] = parameters.get(learner, {}) | given
     return study.model_copy(update={"parameters": parameters})
 
 

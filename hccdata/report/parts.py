@@ -51,13 +51,13 @@ def weights(results: Results) -> Section:
         rows = [
             {"Feature": feature}
             | {
-                f"Towards {name}": f"{weight:.3g}"
+                f"Towards {name}": f"{weight:.4f}"
                 for name, weight in own.filter(feature=feature)["class", "weight"].rows()
             }
             for feature in top
         ]
         caption = f"The {len(rows)} largest weights of {model.representation}{model.at_horizon}, per standard deviation."
-        note = f"The SQL view part_weights has all {largest.height}. Correlated features share their weight."
+        note = f"As calibrated. Correlated features share their weight. The SQL view part_weights has all {largest.height}."
         tables.append(Table(f"weights_{position}", caption, rows, note))
     return Section("weights", "Weights", tables=tables)
 

@@ -5,6 +5,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.svm import SVC
 
 from hccdata.errors import DefinitionError, HccdataError
+from hccdata.models.part_tables import weight_rows
 from hccdata.models.parts import parts_of
 from hccdata.models.pooled import PooledPipeline, by_vote
 from hccdata.models.scoring import score
@@ -35,6 +36,10 @@ def test_a_planted_signal_is_found_by_every_model(planted):
     for name in (RULE, TUMOR, OTHER, f"{TUMOR} (RBF)"):
         assert min(metric(models[name], "accuracy", one) for one in ("holdout", "inner_check")) > 0.85
     assert metric(models[NUCLEI], "part_accuracy") > 0.9
+    weights = pl.DataFrame(weight_rows(models[TUMOR].pipeline)).sort("weight").group_by("class").last()
+    assert dict(weights["class", "feature"].rows()) == {
+        name: f"nuclei_roi.f{number}" for number, name in enumerate(("I", "II", "III"))
+    }
     kinds = [models[name].pipeline.leading.predictor.scorers[0].kind for name in (TUMOR, f"{TUMOR} (RBF)")]
     assert kinds == ["linear", "radial_kernel"]
 

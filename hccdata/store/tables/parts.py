@@ -30,7 +30,10 @@ PART_WEIGHTS = Table(
     | _PART
     | {
         "feature": (TEXT, "The feature set and its column"),
-        "weight": (NUMBER, "Towards the class and against the rest, per standard deviation"),
+        "weight": (
+            NUMBER,
+            "The log odds of the class against the rest, or the log hazard, per standard deviation",
+        ),
     },
     shown="with_past_models",
 )
