@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-services lint bench
 
 install: .venv/installed
 
@@ -21,6 +21,11 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# The crash test is left out: it compares two workspaces, and each test is given one database.
+test-services: install
+	$(BIN)/python -m tests.services.start $(BIN)/pytest tests/services tests/store tests/steps/test_forgetting.py \
+		--ignore tests/store/test_crashes.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,8 +1,11 @@
 import os
+import uuid
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hccdata.workspace.settings import CATALOG_VARIABLE, DASK_VARIABLE
 from tests.support import Project
 
 settings.register_profile(
@@ -23,6 +26,21 @@ def _restore_environment():
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def _own_catalog(_restore_environment):
+    """Under `make test-services`, each test's catalog is a fresh database. A developer's own settings never count."""
+    for variable in (CATALOG_VARIABLE, DASK_VARIABLE):
+        os.environ.pop(variable, None)
+    if server := os.environ.get("HCCDATA_TEST_POSTGRES"):
+        import psycopg2
+
+        name = f"test_{uuid.uuid4().hex}"
+        with closing(psycopg2.connect(server)) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(f"create database {name}")
+        os.environ[CATALOG_VARIABLE] = f"{server}/{name}"
 
 
 @pytest.fixture

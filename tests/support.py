@@ -1,6 +1,7 @@
 """A workspace that tests fill and drive, and the real data that some of them read."""
 
 import io
+import os
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ from hccdata.workspace.folder import WorkspaceFolder
 REPOSITORY = Path(__file__).parents[1]
 DATA = REPOSITORY.parent / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public test data is not beside the repository")
+needs_services = pytest.mark.skipif(
+    "HCCDATA_TEST_POSTGRES" not in os.environ, reason="`make test-services` starts PostgreSQL and Dask"
+)
 
 GRID = Grid((16, 14, 10), (1.0, 1.2, 2.0), (-10.0, 5.0, 30.0))
 FIRST_ORDER = "extractor: radiomics\nparams: {featureClass: {shape: , firstorder: }}\n"
