@@ -59,7 +59,7 @@ def edge_phantom(
 
     radius = (radius_mm or random.uniform(10, 15)) * (1 + 0.12 * wave(2) + 0.06 * wave(3) + 0.03 * wave(5))
     outside_mm = np.hypot(y, x) - radius
-    blur_mm = np.interp(wave(random.integers(1, 4)), (-1, 1), BLUR_MM)
+    blur_mm = np.interp(wave(int(random.integers(1, 4))), (-1, 1), BLUR_MM)
     grain = ndimage.gaussian_filter(random.standard_normal(y.shape), 0.5)
     plane = (
         100

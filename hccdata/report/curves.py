@@ -165,7 +165,9 @@ def _by_outcome(model: ModelFacts, question: Question) -> Table:
         {
             "Outcome": name,
             "n": str(len(risks)),
-            "Median (quartiles)": interval(*np.percentile(risks, [50, 25, 75]), 3),
+            "Median (quartiles)": interval(
+                np.median(risks), np.quantile(risks, 0.25), np.quantile(risks, 0.75), 3
+            ),
         }
         for name, risks in groups.items()
     ]

@@ -110,7 +110,7 @@ def test_added_rows_are_a_latin_hypercube_in_the_papers_proportion():
     matrix = columns(4, effect=2, shared=1.5)
     added = oversample(matrix, TARGET, Oversampling(method="kde", draws=3000), 0)
     for fit, outcome, count in zip(added.fits, (False, True), (50, 30), strict=True):
-        real, new = matrix[LABEL == outcome], added.matrix[LABEL[added.origins] == outcome]
+        real, new = matrix[outcome == LABEL], added.matrix[LABEL[added.origins] == outcome]
         assert len(new) == fit.added == count
         for own, drawn in zip(real.T, new.T, strict=True):
             bounds = Density.fit(own, "cross_validation").quantiles(np.arange(1, count) / count)
