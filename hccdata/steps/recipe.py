@@ -128,10 +128,14 @@ class Recipe:
         remarks, errors, shares = [], [], dict.fromkeys(self.regions)
         for name in self.regions:
             try:
-                found = [
-                    Scan(one, self.region(name, one, *masks), masks[0])
-                    for one, masks in zip(volumes, drawn, strict=True)
-                ]
+                found = []
+                for phase, one, masks in zip(self.extractor.phases or [""], volumes, drawn, strict=True):
+                    try:
+                        found.append(Scan(one, self.region(name, one, *masks), masks[0]))
+                    except DataError as error:
+                        raise (
+                            DataError(f"in the {phase} phase, {error.args[0]}") if phase else error
+                        ) from None
                 rows.append(row := self._measure(found))
                 remarks.append(" ".join(row.remarks) or None if isinstance(row, Measured) else None)
                 if name in ZONES:
