@@ -164,6 +164,10 @@ def test_a_group_that_is_too_small():
         ({"validation": {"scheme": "by_site", "bootstraps": 20}, "paper_order": True}, "auc"),
         ({"validation": {"scheme": "leave_one_out", "bootstraps": 20}, "learners": "logistic"}, "auc"),
         (NO_GROUPS | {"horizons": "1 year", "combat": "site", "selection": {"*": "lasso"}}, "auc"),
+        (
+            {"groups": {"II": {"event_by": False, "event_after": False, "free_at": "1 year"}, "III": False}},
+            "auc",
+        ),
         (NO_GROUPS | {"learners": "cox"}, "c_index"),
     ],
 )
