@@ -30,6 +30,8 @@ def test_the_demo_recovers_its_planted_signal(project):
         hccdata.open(project.root).training_set("ablation-rsf", "demo").select("^ablation_radiomics.*$").width
         == 19_740
     )
+    rule = "study = 'pathology-svm' and is_current and estimate = 'holdout' and metric = 'auc'"
+    assert project.one(f"select ci_low from metrics where {rule} and subgroup is null") > 0.5
     assert project.rows("select distinct is_synthetic from patients") == [(True,)]
 
 
