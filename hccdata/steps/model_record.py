@@ -27,6 +27,9 @@ class ModelRecord(Plain):
     """Those that scoring needs."""
     training_set: str
     """The digest of the study's table."""
+    second_reading: str | None = None
+    parts: dict[str, str] = {}
+    """Likewise of the other tables that were learnt from: these by feature set."""
     held_out_rows: list[int]
     """Those rows of it that the model was not trained on."""
     horizon_days: float | None
