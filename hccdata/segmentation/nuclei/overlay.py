@@ -10,15 +10,17 @@ OUTLINE = (0, 255, 90)
 
 
 def overlay(rgb: np.ndarray, labels: np.ndarray) -> bytes:
-    """A JPEG of the whole picture, which shows missed areas, beside its centre, which shows single outlines."""
+    """A JPEG of the whole picture. One that had to be reduced has its centre beside it, to show single outlines."""
     centre = tuple(
         slice(max(side - CLOSE_UP_PIXELS, 0) // 2, (side + CLOSE_UP_PIXELS) // 2) for side in labels.shape
     )
-    whole, close_up = _panel(rgb, labels), _panel(rgb[centre], labels[centre])
-    size = (whole.width + GAP_PIXELS + close_up.width, max(whole.height, close_up.height))
-    page = Image.new("RGB", size, "white")
-    page.paste(whole)
-    page.paste(close_up, (whole.width + GAP_PIXELS, 0))
+    page = _panel(rgb, labels)
+    if max(labels.shape) > SIDE_PIXELS:
+        close_up = _panel(rgb[centre], labels[centre])
+        whole, left = page, page.width + GAP_PIXELS
+        page = Image.new("RGB", (left + close_up.width, max(whole.height, close_up.height)), "white")
+        page.paste(whole)
+        page.paste(close_up, (left, 0))
     jpeg = io.BytesIO()
     page.save(jpeg, "JPEG", quality=80, subsampling=0)
     return jpeg.getvalue()

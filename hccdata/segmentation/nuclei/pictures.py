@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 
 from hccdata.errors import DataError
+from hccdata.ingest.slides.files import CREDIBLE_MICRONS, is_credible
 from hccdata.segmentation.nuclei.stains import Stains
 
 WORKING_MICRONS = 0.5
-FINEST_MICRONS, COARSEST_MICRONS = 0.05, 2.0
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class Picture:
 
     @classmethod
     def of(cls, pixels: np.ndarray, microns_per_pixel: float, stains: Stains | None = None) -> Picture:
-        if not FINEST_MICRONS <= microns_per_pixel <= COARSEST_MICRONS:
+        if not is_credible(microns_per_pixel):
             raise DataError(
-                f"Nuclei cannot be found at {microns_per_pixel} µm per pixel. Give the scan's pixel size, between "
-                f"{FINEST_MICRONS} and {COARSEST_MICRONS} µm: about 0.25 at x40 and 0.5 at x20."
+                f"Nuclei cannot be found at {microns_per_pixel} µm per pixel. Give the scan's pixel size, within "
+                f"{CREDIBLE_MICRONS}: about 0.25 for a scan at 40x, 0.5 at 20x."
             )
         image = _opaque(np.asarray(pixels))
         width, height = (max(round(side * microns_per_pixel / WORKING_MICRONS), 1) for side in image.size)
