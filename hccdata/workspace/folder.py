@@ -12,11 +12,12 @@ from hccdata.workspace import presets, settings, yaml_file
 from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.feature_set import FeatureSet
 from hccdata.workspace.names import ALLOWED, identity_of, is_name
+from hccdata.workspace.segmenter import ScanSegmenter, Segmenter, segmenter_of
 from hccdata.workspace.study import Study
 
 ENVIRONMENT_VARIABLE = "HCCDATA_WORKSPACE"
 SETTINGS_FILE = "hccdata.yaml"
-_NOUNS = {"cohorts": "cohort", "features": "feature set", "studies": "study"}
+_NOUNS = {"cohorts": "cohort", "features": "feature set", "segmenters": "segmenter", "studies": "study"}
 
 
 class WorkspaceFolder:
@@ -46,11 +47,18 @@ class WorkspaceFolder:
         return yaml_file.load(self.root / label, Cohort, label)
 
     def feature_set(self, name: str) -> FeatureSet:
-        label, supplied = self.label("features", name), self._preset_features().get(name)
-        given = yaml_file.read(self.root / label, label) if name in self._files("features") else None
-        if supplied:
-            given = presets.overridden(yaml_file.read(supplied, label), given or {})
-        return yaml_file.validate(given, FeatureSet, label)
+        return yaml_file.validate(self._written("features", name), FeatureSet, self.label("features", name))
+
+    def segmenter(self, name: str) -> Segmenter:
+        return segmenter_of(self._written("segmenters", name), self.label("segmenters", name))
+
+    def scan_segmenter(self, name: str) -> ScanSegmenter:
+        definition = self.segmenter(name)
+        assert isinstance(definition, ScanSegmenter)
+        return definition
+
+    def scan_segmenters(self) -> list[str]:
+        return [name for name in self.names("segmenters") if isinstance(self.segmenter(name), ScanSegmenter)]
 
     def study(self, name: str) -> Study:
         return yaml_file.validate(self._written_study(name), Study, self.label("studies", name))
@@ -64,8 +72,8 @@ class WorkspaceFolder:
         return sorted(found)
 
     def names(self, folder: str) -> list[str]:
-        """The names defined in "cohorts", "features" or "studies"."""
-        return list(self._files(folder) | (self._preset_features() if folder == "features" else {}))
+        """The names defined in "cohorts", "features", "segmenters" or "studies"."""
+        return list(self._files(folder) | self._supplied(folder))
 
     def label(self, folder: str, name: str) -> str:
         """The defining file, as messages name it."""
@@ -88,9 +96,24 @@ class WorkspaceFolder:
         label = self.label("studies", name)
         return presets.study_with_preset(yaml_file.read(self.root / label, label), label)
 
-    def _preset_features(self) -> dict[str, Path]:
-        studies = map(self._written_study, self._files("studies"))
-        return {name: path for study in studies for name, path in presets.feature_files(study).items()}
+    def _written(self, folder: str, name: str) -> Any:
+        """The workspace's own file, over the preset's of that name."""
+        label, supplied = self.label(folder, name), self._supplied(folder).get(name)
+        given = yaml_file.read(self.root / label, label) if name in self._files(folder) else None
+        if supplied and isinstance(given, dict) and given.get("weights"):
+            supplied = {key: value for key, value in supplied.items() if key != "train_on"}
+        return presets.overridden(supplied, given or {}) if supplied else given or {}
+
+    def _supplied(self, folder: str) -> dict[str, Any]:
+        """The definitions that come with the studies' presets, as far as they are used."""
+        if folder not in ("features", "segmenters"):
+            return {}
+        found: dict[str, Any] = {}
+        for study in map(self._written_study, self._files("studies")):
+            features = presets.feature_sets(study)
+            written = (self._written("features", name) for name in features)
+            found = (features if folder == "features" else presets.segmenters(study, written)) | found
+        return dict(sorted(found.items()))
 
     def _files(self, folder: str) -> dict[str, Path]:
         by_identity: dict[str, Path] = {}

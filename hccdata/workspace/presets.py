@@ -1,5 +1,6 @@
-"""A preset is a study's file and its feature sets, which a workspace's own files override key by key."""
+"""A preset is a study's file, feature sets and segmenters, which a workspace's own files override key by key."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,20 @@ def study_with_preset(given: Any, label: str) -> Any:
     return overridden(preset | {"selection": selection}, given)
 
 
-def feature_files(study: Any) -> dict[str, Path]:
-    """The files of the preset's feature sets that a study uses, given what `study_with_preset` made of it."""
-    if not isinstance(study, dict) or "preset" not in study:
+def feature_sets(study: Any) -> dict[str, Any]:
+    """Those of the preset that a study uses, given what `study_with_preset` made of it."""
+    return {name: one for name, one in _supplied(study, "features").items() if name in _features_of(study)}
+
+
+def segmenters(study: Any, written_feature_sets: Iterable[Any]) -> dict[str, Any]:
+    """Those of the preset that its feature sets name as readers. They train on the study's cohort."""
+    if not (supplied := _supplied(study, "segmenters")):
         return {}
-    supplied = (FOLDER / study["preset"] / "features").glob("*.yaml")
-    return {path.stem: path for path in supplied if path.stem in _features_of(study)}
+    filters = (one.get("images") for one in written_feature_sets if isinstance(one, dict))
+    readers = [name for one in filters if isinstance(one, dict) for name in _listed(one.get("reader"))]
+    return {
+        name: {"train_on": study.get("train_on")} | one for name, one in supplied.items() if name in readers
+    }
 
 
 def overridden(preset: Any, given: Any) -> Any:
@@ -49,5 +58,16 @@ def overridden(preset: Any, given: Any) -> Any:
     return {key: value for key, value in merged.items() if key not in removed}
 
 
+def _supplied(study: Any, folder: str) -> dict[str, Any]:
+    if not isinstance(study, dict) or "preset" not in study:
+        return {}
+    files = (FOLDER / study["preset"] / folder).glob("*.yaml")
+    return {path.stem: yaml_file.read(path, path.name) for path in files}
+
+
 def _features_of(study: dict[str, Any]) -> list[Any]:
-    return study["features"] if isinstance(study["features"], list) else [study["features"]]
+    return _listed(study["features"])
+
+
+def _listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]

@@ -45,9 +45,10 @@ def test_it_learns_to_segment_an_unseen_picture(trained):
     picture, inside = discs(99, (45, 91))
     found = inference.Predictor(Weights(weights.content)).logits(picture)[0] > 0
     assert 2 * (found & inside).sum() / (found.sum() + inside.sum()) > 0.85
-    assert [point["step"] for point in curves] == [40, 80]
-    assert curves[-1]["loss"] < curves[0]["loss"]
-    assert curves[-1]["validation_dice"][0] > 0.85
+    first, last = (point for point in curves if point["structure"] == "disc")
+    assert (first["step"], last["step"]) == (40, 80)
+    assert last["loss"] < first["loss"]
+    assert last["validation_dice"] > 0.85
 
 
 def test_a_resumed_training_gives_the_same_weights_and_curves(trained, monkeypatch):
@@ -95,3 +96,17 @@ def test_other_files_are_refused_as_weights(trained):
     for content in (b"", b"not weights at all", trained[0].content[:-100]):
         with pytest.raises(DataError, match="weights"):
             Weights(content).model()
+
+
+@pytest.mark.parametrize("depth", [16, 32])
+def test_gradients_in_16_bits_agree_with_those_in_32(depth, monkeypatch):
+    network = Network(channels=[16] * 5, patch=[48, 48, depth], steps=1)
+    inside = np.random.default_rng(0).random((32, 48, 48)) < 0.3
+    batch = batch_of([Example.of(inside[None], [inside])], network, np.random.default_rng(0), CPU)
+    gradients = []
+    for kind in (devices.fast_type(CPU), torch.float32):
+        monkeypatch.setattr(devices, "fast_type", lambda device, kind=kind: kind)
+        model = training._untrained(Design(network=network, inputs=1, structures=["speck"]), CPU)
+        training._loss(training._logits(model, batch), batch).backward()
+        gradients.append([one.grad.flatten() for one in model.parameters() if one.ndim == 5])
+    assert all(torch.cosine_similarity(*pair, dim=0, eps=0) > 0.8 for pair in zip(*gradients, strict=True))

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ FIRST_LOGIT = -3.0
 WARM_UP = 0.03
 
 Curves = list[dict[str, Any]]
-"""Rows of step, loss, and with validation pictures, validation_loss and validation_dice (by structure)."""
+"""Rows of step, loss, and with validation pictures, structure, validation_loss and validation_dice."""
 
 
 def train(
@@ -58,9 +59,8 @@ def train(
             raise HccdataError(f"Training diverged at step {step}. Lower the network's learning_rate.")
         if step == steps or step % max(steps // CURVE_POINTS, 5 * VALIDATION_BATCHES) == 0:
             point = {"step": step, "loss": float(np.mean(state["losses"]))}
-            state["curves"].append(
-                point | (_validated(model, validation, network, device) if validation else {})
-            )
+            measured = _validated(model, validation, design, device) if validation else [{}]
+            state["curves"] += [point | one for one in measured]
             state["losses"] = []
         if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
             checkpoint.save(state_of(model, optimizer, state))
@@ -73,7 +73,18 @@ def _untrained(design: Design, device: torch.device) -> torch.nn.Module:
         torch.manual_seed(design.network.seed)
         model: Any = design.build()
     torch.nn.init.constant_(model.final_conv.bias, FIRST_LOGIT)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Conv3d):
+            layer.forward = partial(_convolved, layer)  # type: ignore[method-assign]
     return model.to(device, memory_format=channels_last(len(design.network.patch)))
+
+
+def _convolved(layer: torch.nn.Conv3d, values: torch.Tensor) -> torch.Tensor:
+    """On a CPU, torch 2.14 returns garbage for the weights' gradient in bfloat16 where the depth is exactly 2."""
+    if values.is_cpu and values.shape[2] == 2:
+        with torch.autocast("cpu", enabled=False):
+            return torch.nn.Conv3d.forward(layer, values.float())
+    return torch.nn.Conv3d.forward(layer, values)
 
 
 def _optimizer(model: torch.nn.Module, network: Network) -> torch.optim.Optimizer:
@@ -103,13 +114,13 @@ def _loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 
 @torch.no_grad()
 def _validated(
-    model: torch.nn.Module, examples: Sequence[Example], network: Network, device: torch.device
-) -> dict[str, Any]:
+    model: torch.nn.Module, examples: Sequence[Example], design: Design, device: torch.device
+) -> list[dict[str, Any]]:
     """On the same few patches every time."""
-    random, losses, counts = np.random.default_rng(network.seed), [], []
+    random, losses, counts = np.random.default_rng(design.network.seed), [], []
     model.eval()
     for _ in range(VALIDATION_BATCHES):
-        batch = batch_of(examples, unaugmented(network), random, device)
+        batch = batch_of(examples, unaugmented(design.network), random, device)
         logits = _logits(model, batch)
         found, wanted = (logits > 0) & batch.is_outlined, batch.targets > 0.5
         losses.append(_loss(logits, batch).item())
@@ -119,4 +130,7 @@ def _validated(
     model.train()
     shared, found_in_all, wanted_in_all = np.sum(counts, axis=0)
     dice = 2 * shared / np.maximum(found_in_all + wanted_in_all, 1)
-    return {"validation_loss": float(np.mean(losses)), "validation_dice": dice.tolist()}
+    return [
+        {"structure": name, "validation_loss": float(np.mean(losses)), "validation_dice": value}
+        for name, value in zip(design.structures, dice.tolist(), strict=True)
+    ]

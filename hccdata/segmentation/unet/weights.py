@@ -26,6 +26,8 @@ class Design(BaseModel):
     structures: list[str] = Field(min_length=1, max_length=16)
     preparation: dict[str, Any] = {}
     """What its user must know to prepare a picture as the training pictures were, such as their spacing."""
+    learnt_from: list[str] = []
+    """The digests of the training patients' files, by which they are recognised wherever the weights go."""
 
     def build(self) -> torch.nn.Module:
         """At each level, twice a convolution of side 3 with batch norm and ReLU; max pooling; deconvolution."""
