@@ -37,8 +37,8 @@ def metadata_of(step: Step, result: Result, run: Context, cohort: str) -> dict[s
         metadata |= _schema(columns[:MOST_COLUMNS]) | {"columns": len(columns)}
     if metrics := aggregate_metrics(run.store, snapshot):
         metadata["metrics"] = dg.MetadataValue.table([dg.TableRecord(row) for row in metrics])
-    if files := files_of(run.store, snapshot):
-        metadata["page"] = dg.MetadataValue.path(Report(step.name).folder(run, cohort) / "index.html")
+    if isinstance(step, Report) and (files := files_of(run.store, snapshot)):
+        metadata["page"] = dg.MetadataValue.path(step.folder(run, cohort) / "index.html")
         for path in (path for path in files if path.endswith(".png")):
             picture = base64.b64encode(run.store.blobs.get(files[path])).decode()
             metadata[Path(path).stem] = dg.MetadataValue.md(f"![plot](data:image/png;base64,{picture})")

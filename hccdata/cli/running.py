@@ -9,6 +9,7 @@ from hccdata.cli.launch import launch
 from hccdata.steps import dagster_names, graph
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
+from hccdata.steps.mask_reports import MaskReport
 from hccdata.steps.recipe import Recipe
 from hccdata.steps.reports import Report
 from hccdata.steps.scoring import Scoring
@@ -17,8 +18,14 @@ from hccdata.store.query import Queries
 from hccdata.workspace.folder import WorkspaceFolder
 
 
-def run(workspace: WorkspaceFolder, cohort: str, features: Sequence[str], studies: Sequence[str]) -> int:
-    runs = graph.plan(workspace, cohort, features, studies)
+def run(
+    workspace: WorkspaceFolder,
+    cohort: str,
+    features: Sequence[str],
+    studies: Sequence[str],
+    segmenters: Sequence[str] = (),
+) -> int:
+    runs = graph.plan(workspace, cohort, features, studies, segmenters)
     # A mistake in a file should show now, not after an hour of ingest.
     for planned in runs:
         workspace.cohort(planned.cohort)
@@ -35,6 +42,9 @@ def run(workspace: WorkspaceFolder, cohort: str, features: Sequence[str], studie
         if isinstance(step, Training | Scoring) and step.key in launched.finished
     ]
     summary.report_results(context, cohort, done)
+    for step in runs[-1].steps:
+        if isinstance(step, MaskReport) and "page" in launched.finished.get(step.key, {}):
+            print(f"Report: {step.folder(context, cohort) / 'index.html'}")
     return status
 
 
@@ -54,7 +64,7 @@ def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | N
     status = max(status, summary.report_steps(context, launched, steps))
     if is_scored := scoring.key in launched.finished:
         risks = Queries(context.store).frame(
-            "select patient_id, lesion, horizon_days, class, risk, was_trained_on "
+            "select patient_id, lesion, horizon_days, class, risk, was_trained_on, mask_was_trained_on "
             "from predictions join models using (model_id) "
             "where predictions.cohort = ? and list_contains(?, model_id) and not out_of_fold order by all",
             [cohort, models],

@@ -83,6 +83,11 @@ class Mask:
         array[_overlap(self.box, within)] = self.inside[_overlap(within, self.box)]
         return array
 
+    def shared_voxels(self, other: Mask) -> int:
+        """With another mask on the same grid."""
+        own, others = self.inside[_overlap(other.box, self.box)], other.inside[_overlap(self.box, other.box)]
+        return int(np.count_nonzero(own & others)) if own.size and others.size else 0
+
     def box_within(self, margin_mm: float) -> Box:
         """The box grown by a distance and one voxel more, as far as the grid reaches."""
         return self.padded_box(tuple(int(margin_mm / step) + 1 for step in self.grid.spacing[::-1]))

@@ -1,13 +1,14 @@
 """Puts the sections together as files."""
 
 import base64
+from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
 import polars as pl
 
 from hccdata.report import classes, curves, features, methods, parts, patients, performance
-from hccdata.report.blocks import Section, Table
+from hccdata.report.blocks import Section, Table, counted
 from hccdata.report.results import Results
 from hccdata.report.segmentation import segmentation
 from hccdata.report.side_by_side import side_by_side
@@ -32,32 +33,47 @@ def render(results: Results) -> dict[str, bytes]:
         performance.performance, parts.parts, curves.curves, signature, features.features, parts.weights,
         segmentation, performance.subgroups, methods.methods, _versions,
     )  # fmt: skip
-    written, images = {}, {}
     with house_style():
         sections = list(filter(None, (write(results) for write in writers)))
         sections.append(tripod(sections))
-        for figure in (figure for section in sections for figure in section.figures):
-            if isinstance(figure.drawing, bytes):
-                written[f"figures/{figure.name}.jpeg"] = figure.drawing
-                images[figure.name] = "data:image/jpeg;base64," + base64.b64encode(figure.drawing).decode()
-                continue
-            if results.is_synthetic:
-                mark_synthetic(figure.drawing)
-            written[f"figures/{figure.name}.svg"] = svg = exported(figure.drawing, "svg")
-            images[figure.name] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            if figure.is_key:
-                written[f"figures/{figure.name}.png"] = exported(figure.drawing, "png")
+        title = f"{results.name} on {results.cohort}"
+        return files_of(title, sections, results.is_synthetic, _in_sample_masks(results))
+
+
+def files_of(
+    title: str, sections: list[Section], is_synthetic: bool, warnings: Sequence[str] = ()
+) -> dict[str, bytes]:
+    """Called within `house_style`, as the figures were drawn."""
+    written, images = {}, {}
+    for figure in (figure for section in sections for figure in section.figures):
+        if isinstance(figure.drawing, bytes):
+            written[f"figures/{figure.name}.jpeg"] = figure.drawing
+            images[figure.name] = "data:image/jpeg;base64," + base64.b64encode(figure.drawing).decode()
+            continue
+        if is_synthetic:
+            mark_synthetic(figure.drawing)
+        written[f"figures/{figure.name}.svg"] = svg = exported(figure.drawing, "svg")
+        images[figure.name] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+        if figure.is_key:
+            written[f"figures/{figure.name}.png"] = exported(figure.drawing, "png")
     for table in (table for section in sections for table in section.tables if table.rows):
         # With the byte-order mark, Excel reads ± and µ rightly.
         written[f"tables/{table.name}.csv"] = inert_csv(pl.DataFrame(table.rows)).encode("utf-8-sig")
     template = jinja2.Template(
         (files(__package__) / "page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
     )
-    notices = [SYNTHETIC] * results.is_synthetic + [NOT_A_DEVICE]
-    page = template.render(
-        title=f"{results.name} on {results.cohort}", notices=notices, sections=sections, images=images
-    )
+    notices = [SYNTHETIC] * is_synthetic + [*warnings, NOT_A_DEVICE]
+    page = template.render(title=title, notices=notices, sections=sections, images=images)
     return written | {PAGE: page.encode()}
+
+
+def _in_sample_masks(results: Results) -> list[str]:
+    flagged = results.predictions.filter("mask_was_trained_on")["patient_id"].n_unique()
+    warning = (
+        f"The masks of {counted(flagged, 'patient')} come from a network that was trained on them, so they are better "
+        "than a new patient's and these results may be optimistic. In the view predictions, they have mask_was_trained_on."
+    )
+    return [warning] * bool(flagged)
 
 
 def _versions(results: Results) -> Section:

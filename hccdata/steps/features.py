@@ -1,6 +1,7 @@
 """The step that extracts a feature set from a cohort's scans."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,13 +12,13 @@ from hccdata.digests import digest_of
 from hccdata.errors import DataError, DefinitionError, HccdataError, some_of
 from hccdata.parallel.batches import Batching
 from hccdata.steps import feature_sets
-from hccdata.steps.chosen_masks import choose
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED, Item, compute_missing
 from hccdata.steps.image_sources import is_unchanged, source_of
 from hccdata.steps.images import Images
 from hccdata.steps.outlines import outlines_of
 from hccdata.steps.patients import Patients
+from hccdata.steps.readers import automatic_readers, masks_for
 from hccdata.steps.recipe import Extracted, Outline, Recipe
 from hccdata.steps.step import Step
 from hccdata.steps.subjects import Row, Subject, subjects_of
@@ -45,11 +46,11 @@ class Features(Step):
         return f"features/{self.name}.yaml"
 
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
-        return [Images(), Patients()]
+        return [Images(), Patients(), *automatic_readers(workspace, workspace.feature_set(self.name))]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
         recipe = Recipe.load(context.workspace, self.name)
-        chosen = choose(context, cohort, recipe.definition.images)
+        chosen = masks_for(context, cohort, recipe.definition)
         if (outlines := outlines_of(chosen, recipe.definition, self.label)).is_empty():
             return "the cohort has no image with a mask that the feature set chooses"
         if (phases := recipe.extractor.phases) and not subjects_of(outlines, chosen.images, phases)[0]:
@@ -65,7 +66,10 @@ class Features(Step):
             context.workspace.label("features", self.name): digest_of(
                 recipe.version, recipe.definition.images.model_dump(), recipe.definition.perturbed_reader
             ),
-            Images().key: context.require(Images(), cohort).digest,
+        } | {
+            step.key: snapshot.digest
+            for step in (Images(), *automatic_readers(context.workspace, recipe.definition))
+            if (snapshot := context.upstream(step, cohort))
         }
 
     def build(self, context: Context, cohort: str) -> Draft:
@@ -83,11 +87,13 @@ class Features(Step):
                 f'The algorithm or the weights that made "{self.name}" for this model are no longer installed. Retrain it.'
             )
         self.check_fit(context, cohort, recipe, modality)
-        if self.name in workspace.names("features"):
+        defined = None
+        # The file may be gone, or wait for a segmenter that is yet to be trained.
+        with suppress(HccdataError):
             defined = Recipe.load(workspace, self.name).with_weights(context)
-            if defined.version == version and defined.definition.chosen == definition.chosen:
-                self.run(context, cohort)
-                return context.require(self, cohort)
+        if defined and defined.version == version and defined.definition.chosen == definition.chosen:
+            self.run(context, cohort)
+            return context.require(self, cohort)
         attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
         snapshot = context.store.commit(attempt, self.extract(context, cohort, recipe), as_current=False)
         if not context.tolerates(snapshot):
@@ -99,7 +105,7 @@ class Features(Step):
 
     def check_fit(self, context: Context, cohort: str, recipe: Recipe, modality: str | None) -> None:
         """Refuses a cohort that lacks what a model's features are made from."""
-        chosen = choose(context, cohort, recipe.definition.images)
+        chosen = masks_for(context, cohort, recipe.definition)
         outlines = outlines_of(chosen, recipe.definition, self.label)
         modalities = {
             one.keys["modality"] for one in subjects_of(outlines, chosen.images, recipe.extractor.phases)[0]
@@ -111,7 +117,7 @@ class Features(Step):
             )
 
     def extract(self, context: Context, cohort: str, recipe: Recipe) -> Draft:
-        chosen = choose(context, cohort, recipe.definition.images)
+        chosen = masks_for(context, cohort, recipe.definition)
         outlines = outlines_of(chosen, recipe.definition, self.label)
         if len(modalities := outlines["modality"].drop_nulls().unique().sort()) > 1:
             raise DefinitionError(

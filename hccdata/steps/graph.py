@@ -5,13 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hccdata.errors import DefinitionError, HccdataError, some_of, suggestion
+from hccdata.steps.automatic_masks import AutomaticMasks
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.imported import imported_steps
+from hccdata.steps.mask_reports import MaskReport
 from hccdata.steps.patients import Patients, file_steps
 from hccdata.steps.reports import Report
 from hccdata.steps.roi_features import features_step
 from hccdata.steps.scoring import Scoring
+from hccdata.steps.segmenters import trainings
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import TrainingSet
@@ -56,27 +59,41 @@ def all_steps(workspace: WorkspaceFolder) -> list[Step]:
         source_cohorts(workspace, name)
     for name in studies:
         _check_references(workspace, name)
+    for step in trainings(workspace, workspace.names("segmenters")):
+        if (source := str(step.only_cohort(workspace))) not in (cohorts := workspace.names("cohorts")):
+            label = workspace.label("segmenters", step.name)
+            raise DefinitionError(
+                f'{label}, key train_on: "{source}" is not defined. {suggestion(source, cohorts)}'
+            )
     return [
         *ingest_steps(workspace),
+        *trainings(workspace, workspace.names("segmenters")),
+        *(kind(name) for kind in (AutomaticMasks, MaskReport) for name in workspace.scan_segmenters()),
         *(features_step(workspace, name) for name in features),
         *(kind(name) for kind in (TrainingSet, Training, Scoring, Report) for name in studies),
     ]
 
 
 def plan(
-    workspace: WorkspaceFolder, cohort: str, features: Sequence[str], studies: Sequence[str]
+    workspace: WorkspaceFolder,
+    cohort: str,
+    features: Sequence[str],
+    studies: Sequence[str],
+    segmenters: Sequence[str] = (),
 ) -> list[Run]:
-    """The runs that bring the named feature sets and studies up to date; with none named, all of the cohort's."""
+    """The runs that bring the named feature sets, studies and segmenters up to date; with none named, all of the cohort's."""
     workspace.cohort(cohort)
     ordered = all_steps(workspace)
-    if not features and not studies:
-        features = workspace.names("features")
+    if not (features or studies or segmenters):
+        features, segmenters = workspace.names("features"), workspace.names("segmenters")
         studies = [name for name in workspace.names("studies") if cohort in _cohorts_of(workspace, name)]
     defined = _feature_names(workspace)
     for name in (name for name in features if name not in defined):
         raise DefinitionError(f'There is no feature set "{name}". {suggestion(name, defined)}')
     # Clinical and imported feature sets are part of every ingest.
     own: list[Step] = [step for name in features if (step := features_step(workspace, name)) in ordered]
+    own += [step for step in trainings(workspace, segmenters) if step.only_cohort(workspace) == cohort]
+    own += [MaskReport(name) for name in workspace.scan_segmenters() if name in segmenters]
     wanted: dict[str, list[Step]] = {}
     for name in studies:
         train_on, *external = _cohorts_of(workspace, name)
@@ -88,7 +105,32 @@ def plan(
         wanted.setdefault(train_on, []).append(Training(name))
         own.append(Report(name))
     wanted[cohort] = wanted.pop(cohort, []) + own
-    runs = []
+    runs = [
+        run
+        for step in _trained_elsewhere(workspace, wanted)
+        for run in _runs(workspace, {str(step.only_cohort(workspace)): [step]}, ())
+    ]
+    return [*runs, *_runs(workspace, wanted, studies)]
+
+
+def _trained_elsewhere(workspace: WorkspaceFolder, wanted: dict[str, list[Step]]) -> list[Step]:
+    """The segmenters that these steps need from other cohorts. A cohort without scans or slides needs none."""
+    needed = {
+        upstream
+        for cohort, steps in wanted.items()
+        if any(
+            one.has_images or one.slides
+            for one in map(workspace.cohort, (cohort, *source_cohorts(workspace, cohort)))
+        )
+        for step in _with_upstream(workspace, cohort, steps)
+        for upstream in step.upstream(workspace)
+        if upstream.only_cohort(workspace) != cohort
+    }
+    return [step for step in trainings(workspace, workspace.names("segmenters")) if step in needed]
+
+
+def _runs(workspace: WorkspaceFolder, wanted: dict[str, list[Step]], studies: Sequence[str]) -> list[Run]:
+    ordered, runs = all_steps(workspace), []
     for name in dict.fromkeys(one for last in wanted for one in (*source_cohorts(workspace, last), last)):
         chosen = _with_upstream(workspace, name, [Patients(), *wanted.get(name, [])])
         # A report reads a study's predictions only for cohorts other than its own.

@@ -9,10 +9,10 @@ from hccdata.digests import short_id
 from hccdata.errors import DataError, DefinitionError
 from hccdata.imaging.thumbnail import thumbnail
 from hccdata.ingest.image_source import ImageSource
-from hccdata.steps.chosen_masks import choose
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features, outline_of
 from hccdata.steps.outlines import outlines_of
+from hccdata.steps.readers import masks_for
 from hccdata.steps.recipe import Outline, Recipe
 from hccdata.steps.review import caption_of, unchanged_source
 from hccdata.steps.subjects import Row, Subject, subjects_of
@@ -25,7 +25,7 @@ def draw_regions(context: Context, cohort: str, name: str) -> Path:
     """A picture per lesion, scan and region. Returns the page."""
     context.workspace.cohort(cohort)
     recipe = Recipe.load(context.workspace, name)
-    chosen = choose(context, cohort, recipe.definition.images)
+    chosen = masks_for(context, cohort, recipe.definition)
     outlines = outlines_of(chosen, recipe.definition, Features(name).label)
     subjects, _ = subjects_of(outlines, chosen.images, recipe.extractor.phases)
     scans = [scan for subject in subjects for scan in subject.scans if scan.get("lesion")]

@@ -66,7 +66,7 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         subgroups={title: rows["patient_id"].filter(members).to_list() for title, members in groups.items()},
         models=[_facts(model, record) for model, record in zip(models, records, strict=True)],
         metrics=store.read(evaluated, METRICS.name),
-        predictions=predictions,
+        predictions=PREDICTIONS.frame(predictions),
         event_probabilities=store.read(evaluated, EVENT_PROBABILITIES.name),
         selections=store.read(trained, SELECTIONS.name),
         attributions=store.read(trained, ATTRIBUTIONS.name),

@@ -14,6 +14,7 @@ from hccdata.steps.as_trained import as_trained
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.patients import Patients, ingested
+from hccdata.steps.readers import mask_was_trained_on
 from hccdata.steps.roi_features import RoiFeatures
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
@@ -202,7 +203,13 @@ class Scoring(Step):
             subgroups=subgroups(context, cohort, rows, study.subgroups),
         )
         was_trained_on = pl.col("patient_id").is_in(rows["patient_id"].filter(is_seen).implode())
-        predictions = scored.predictions.with_columns(out_of_fold=False, was_trained_on=was_trained_on)
+        predictions = scored.predictions.with_columns(
+            out_of_fold=False,
+            was_trained_on=was_trained_on,
+            mask_was_trained_on=mask_was_trained_on(
+                context, cohort, (one.definition for one in record.features.values())
+            ),
+        )
         lineage = joined[LINEAGE_OF_ROWS]
         if cohort == model.cohort:
             # The model's own snapshot holds the lineage of the patients that it was validated on.

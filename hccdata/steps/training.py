@@ -14,6 +14,7 @@ from hccdata.models.training_set import features_of
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.fold_checkpoint import FoldCheckpoint
+from hccdata.steps.readers import mask_was_trained_on
 from hccdata.steps.step import Step
 from hccdata.steps.training_sets import (
     LINEAGE_OF_ROWS,
@@ -80,6 +81,7 @@ class Training(Step):
         checkpoint = FoldCheckpoint(
             store, self.name, digest_of(TRAINING_VERSION, settings, _learnt_from(snapshot))
         )
+        in_sample = mask_was_trained_on(context, cohort, (one["definition"] for one in features.values()))
         models, tables = [], defaultdict(list)
         second = store.read(snapshot, SECOND_READING) if SECOND_READING in snapshot.tables else None
         parts = {name: store.read_table(digest) for name, digest in parts_in(snapshot.tables).items()}
@@ -108,7 +110,7 @@ class Training(Step):
             )
             models.append(model)
             for name, frame in _tables(
-                trained, lineage, study=self.name, cohort=cohort, model_id=model.id
+                trained, lineage, in_sample, study=self.name, cohort=cohort, model_id=model.id
             ).items():
                 tables[name].append(frame)
         checkpoint.clear()
@@ -149,10 +151,14 @@ def _learnt_from(training_set: Snapshot) -> list[str | None]:
     return [tables[ROWS], tables.get(SECOND_READING), *parts_in(tables).values()]
 
 
-def _tables(trained: Trained, lineage: pl.DataFrame, **keys: str) -> dict[str, pl.DataFrame]:
+def _tables(
+    trained: Trained, lineage: pl.DataFrame, in_sample: pl.Expr, **keys: str
+) -> dict[str, pl.DataFrame]:
     from hccdata.models.part_tables import weight_rows
 
-    predictions = trained.predictions.with_columns(out_of_fold=True, was_trained_on=False)
+    predictions = trained.predictions.with_columns(
+        out_of_fold=True, was_trained_on=False, mask_was_trained_on=in_sample
+    )
     contents: list[tuple[Table, Any]] = [
         (METRICS, trained.metrics),
         (PREDICTIONS, predictions),

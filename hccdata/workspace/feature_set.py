@@ -20,6 +20,14 @@ class ImageFilter(Section):
     reader: OneOrMore[Text] = []
 
 
+class Segmenting(Section):
+    """All that decides a segmenter's masks."""
+
+    weights: str = Field(pattern="^[0-9a-f]{64}$")
+    smallest_lesion_ml: float
+    phase: list[str]
+
+
 class FeatureSet(Section):
     extractor: Text
     engine: Text | None = None
@@ -32,6 +40,8 @@ class FeatureSet(Section):
     as_stored: bool = False
     # The extractor validates its own parameters. Text is the path of a parameter file.
     params: Any = None
+    segmenters: dict[str, Segmenting] = {}
+    """Filled in for the readers that are segmenters, so that a model's record keeps their weights."""
 
     @property
     def is_of_slides(self) -> bool:

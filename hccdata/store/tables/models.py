@@ -57,6 +57,10 @@ PREDICTIONS = Table(
             BOOLEAN,
             "Whether the scoring model saw the patient, so that the risk is in-sample",
         ),
+        "mask_was_trained_on": (
+            BOOLEAN,
+            "With automatic masks, whether their network was trained on the patient",
+        ),
     },
     shown="with_past_models",
 )
