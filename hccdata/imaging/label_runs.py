@@ -8,7 +8,7 @@ import numpy as np
 def packed(labels: np.ndarray) -> bytes:
     pixels = labels.ravel()
     starts = np.flatnonzero(np.concatenate([[True], pixels[1:] != pixels[:-1]]))
-    runs = [labels.shape, np.diff(starts, append=pixels.size), pixels[starts]]
+    runs = [np.array(labels.shape), np.diff(starts, append=pixels.size), pixels[starts]]
     return zlib.compress(np.concatenate(runs).astype("<i4").tobytes(), 1)
 
 

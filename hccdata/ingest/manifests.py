@@ -70,17 +70,23 @@ def read_manifests(workspace: WorkspaceFolder, cohort: Cohort, ids: IdMap) -> li
     return [row for row, _ in first_seen.values()]
 
 
+def manifest_table(path: Path, label: str, ids: IdMap, listing: str) -> tuple[TextTable, pl.Series]:
+    """The cells, with gaps as null, and each row's patient. Every row has a file in the column `listing`."""
+    table = read_table(path, label, key="patient_id")
+    if table.cells.is_empty():
+        raise DataError(f"{label}: there are no rows below the header. List the {listing}s.")
+    table, patient_ids = ids.admitted(table, "patient_id")
+    table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
+    table.refuse(table.column(listing).is_null(), listing, "the cell is empty. Fill it, or remove the row.")
+    return table, patient_ids
+
+
 def _read(
     workspace: WorkspaceFolder, manifest: str, cohort: Cohort, ids: IdMap
 ) -> list[tuple[str, ManifestRow]]:
     path = workspace.resolve(manifest)
-    table = read_table(path, manifest, key="patient_id")
-    if table.cells.is_empty():
-        raise DataError(f"{manifest}: there are no rows below the header. List the images.")
-    table, patient_ids = ids.admitted(table, "patient_id")
-    table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
+    table, patient_ids = manifest_table(path, manifest, ids, "image")
     _refuse_misnamed_masks(table)
-    table.refuse(table.column("image").is_null(), "image", "the cell is empty. Fill it, or remove the row.")
     blank = pl.Series([None] * table.cells.height, dtype=pl.String)
     text = {one.name: table.column(one.name) if table.has(one.name) else blank for one in fields(ManifestRow)}
     text |= {name: text[name].str.normalize("NFC") for name in text.keys() - set(_PATHS)}

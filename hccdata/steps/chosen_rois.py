@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from hccdata.imaging.box import Box
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import CHANGED
 from hccdata.steps.image_sources import combined_digest
+from hccdata.steps.slide_files import Row
 from hccdata.steps.slides import Slides
 from hccdata.store.tables.slides import ROIS, SLIDES
 from hccdata.workspace.slides import SlideFilter
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
     from hccdata.ingest.slides.slide import Slide
 
-Row = dict[str, Any]
 Failures = dict[str, dict[str, str | None]]
 SLIDE_COLUMNS = ("source", "digest", "files", "listed_microns_per_pixel")
 
@@ -68,7 +68,7 @@ class SlideSource:
 
 def unchanged_files(context: Context, rows: Mapping[str, Row]) -> tuple[dict[str, dict[str, str]], Failures]:
     """By key, the digests of a row's files where the slide is still the one ingested, and otherwise a failure."""
-    present = context.store.sources.of(_files(rows.values()))
+    present = context.store.sources.of(file for row in rows.values() for file in row["files"])
     unchanged, failures = {}, {}
     for key, row in rows.items():
         digests = {file: str(present[file]) for file in row["files"]}
@@ -77,7 +77,3 @@ def unchanged_files(context: Context, rows: Mapping[str, Row]) -> tuple[dict[str
         else:
             failures[key] = {"source": row["source"], "message": CHANGED}
     return unchanged, failures
-
-
-def _files(rows: Iterable[Row]) -> set[str]:
-    return {file for row in rows for file in row["files"]}

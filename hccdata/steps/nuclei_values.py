@@ -92,7 +92,7 @@ def _survey(
     if nuclei is None:
         return stains, [None] * len(boxes)
     with about(nuclei):
-        found = nuclei_in(nuclei, slide.size, boxes, slide.microns_per_pixel, MICRONS_PER_PIXEL)
+        found = nuclei_in(nuclei, slide.size, boxes, slide.microns_per_pixel.tolist(), MICRONS_PER_PIXEL)
         return stains, [blobs.put(packed(whole_nuclei(instances(labels)))) for labels in found]
 
 

@@ -58,6 +58,9 @@ class RoiFeatures(Features):
 
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         recipe = Recipe.load(context.workspace, self.name).with_weights(context)
+        kind = type(recipe.extractor)
+        if kind.extract_roi is Extractor.extract_roi and not issubclass(kind, Nuclei):
+            raise DefinitionError(f'{self.label}: this extractor measures scans. Remove "slides:".')
         return {
             context.workspace.label("features", self.name): digest_of(recipe.version, _filter(recipe)),
             Slides().key: context.require(Slides(), cohort).digest,

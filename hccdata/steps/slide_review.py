@@ -1,8 +1,7 @@
-"""Stored ROIs and nuclei as things that people look at: thumbnails, overlays, and GeoJSON for QuPath."""
+"""Stored ROIs and nuclei as things that people look at: thumbnails and overlays."""
 
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from hccdata.digests import short_id
-from hccdata.errors import DataError, DefinitionError, some_of, suggestion
+from hccdata.errors import DataError
 from hccdata.features.nuclei.catalog import MICRONS_PER_PIXEL
 from hccdata.imaging.label_runs import unpacked
-from hccdata.ingest.corrections import image_stem
-from hccdata.parallel.executor import map_all
 from hccdata.steps.chosen_rois import Row, SlideSource, box_of, unchanged_files
 from hccdata.steps.context import Context
 from hccdata.steps.nuclei_values import OUTLINES_BLOB
@@ -22,18 +19,16 @@ from hccdata.steps.roi_features import OUTLINES
 from hccdata.steps.slides import Slides
 from hccdata.steps.thumbnail_page import Thumbnail
 from hccdata.store.blobs import Blobs
-from hccdata.store.files import atomically
 from hccdata.store.schema import Snapshot
 from hccdata.store.tables.slides import ROIS, SLIDE_AREAS, SLIDES
 
 _SLIDE = ("patient_id", "slide_id")
-_CLASSES = {"tumor": "Tumor", "non_tumor": "Non-tumor", "unknown": "Region*"}
 
 
 def slide_thumbnails(context: Context, cohort: str) -> Iterator[Thumbnail]:
     """Each slide with its ROIs, followed by the nuclei of its first ROI of each tissue once they are measured."""
-    found = _outlines_by_name(context, cohort)
-    for slide in _slides(context, cohort):
+    found = outlines_by_name(context, cohort)
+    for slide in slides_of(context, cohort):
         words = [
             slide["patient_id"],
             Path(slide["source"]).name,
@@ -63,40 +58,7 @@ def overlays(context: Context, snapshot: Snapshot, count: int) -> list[tuple[str
     return drawn
 
 
-def export_geojson(
-    context: Context, cohort: str, patients: Sequence[str], feature_set: str | None, folder: Path
-) -> list[Path]:
-    """A file for each slide. One that is there already is never replaced: it may hold corrections."""
-    slides = [one for one in _slides(context, cohort) if not patients or one["patient_id"] in patients]
-    if not slides or set(patients) - {slide["patient_id"] for slide in slides}:
-        whose = (
-            f" of {some_of(sorted(set(patients) - {one['patient_id'] for one in slides}))}"
-            if patients
-            else ""
-        )
-        raise DefinitionError(f'Cohort "{cohort}" has no slide{whose}. Run it, and see the view `slides`.')
-    found = _outlines_by_name(context, cohort, every_name=True)
-    if feature_set and feature_set not in found:
-        raise DefinitionError(
-            f'"{feature_set}" is no feature set with nuclei of "{cohort}". {suggestion(feature_set, found)}'
-        )
-    if not feature_set and len(distinct := _outlines_by_name(context, cohort)) > 1:
-        raise DefinitionError(f"{some_of(distinct)} have different nuclei. Choose one with --features.")
-    outlines = found[feature_set] if feature_set else next(iter(found.values()), {})
-    jobs = [
-        (
-            folder
-            / f"{image_stem(slide['patient_id'], Path(slide['source']).stem, slide['slide_id'])}.geojson",
-            slide,
-            outlines.get((slide["patient_id"], slide["slide_id"]), []),
-        )
-        for slide in slides
-    ]
-    with closing(context):
-        return map_all(context.executor, partial(_export, context.store.blobs), jobs, "Exporting")
-
-
-def _slides(context: Context, cohort: str) -> list[Row]:
+def slides_of(context: Context, cohort: str) -> list[Row]:
     """The rows of `slides`, each with its `rois` and `areas`."""
     if (snapshot := context.current(Slides(), cohort)) is None:
         return []
@@ -108,7 +70,7 @@ def _slides(context: Context, cohort: str) -> list[Row]:
     ]
 
 
-def _outlines_by_name(
+def outlines_by_name(
     context: Context, cohort: str, every_name: bool = False
 ) -> dict[str, dict[tuple[str, str], list[Row]]]:
     """By feature set and slide. Without `every_name`, a set is left out whose nuclei a larger one has too."""
@@ -150,41 +112,3 @@ def _overlay(source: SlideSource, roi: Row, blobs: Blobs) -> bytes:
     from hccdata.segmentation.nuclei.overlay import overlay
 
     return overlay(source.read(box_of(roi), MICRONS_PER_PIXEL), unpacked(blobs.get(roi[OUTLINES_BLOB])))
-
-
-def _export(blobs: Blobs, job: tuple[Path, Row, list[Row]]) -> Path:
-    path, slide, outlines = job
-    features = ",\n".join(json.dumps(one, separators=(",", ":")) for one in _features(slide, outlines, blobs))
-    content = f'{{"type":"FeatureCollection","features":[\n{features}\n]}}\n'.encode()
-    if path.exists() and path.read_bytes() != content:
-        raise DataError(f"{path} differs from what is stored, and may be a correction. Move or remove it.")
-    with atomically(path) as scratch:
-        scratch.write_bytes(content)
-    return path
-
-
-def _features(slide: Row, outlines: Sequence[Row], blobs: Blobs) -> Iterator[Row]:
-    """In the slide's pixels, from the corner of its scanned area, as QuPath counts."""
-    from hccdata.imaging.tracing import traced
-
-    pixels_per_micron = np.divide((slide["size_x"], slide["size_y"]), (slide["width_um"], slide["height_um"]))
-
-    def feature(ring_um: np.ndarray, **properties: object) -> Row:
-        geometry = {"type": "Polygon", "coordinates": [(ring_um * pixels_per_micron).round(2).tolist()]}
-        return {"type": "Feature", "geometry": geometry, "properties": properties}
-
-    for roi in slide["rois"]:
-        left, top, right, bottom = box_of(roi).corners
-        if not roi["rejected"]:
-            yield feature(
-                np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]),
-                objectType="annotation",
-                name=f"ROI {roi['roi']}",
-                classification={"name": _CLASSES[roi["tissue"]]},
-            )
-    for roi in outlines:
-        box, labels = box_of(roi), unpacked(blobs.get(roi[OUTLINES_BLOB]))
-        microns_per_pixel = np.divide(box[2:], labels.shape[::-1])
-        for nucleus, ring in enumerate(traced(labels), start=1):
-            keys = {"roi": roi["roi"], "nucleus": nucleus}
-            yield feature(box[:2] + ring * microns_per_pixel, objectType="detection", measurements=keys)

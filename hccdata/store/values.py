@@ -114,9 +114,8 @@ class FeatureValues:
             else:
                 # Every query parses the footer, which for a wide table is mostly statistics, once per row group.
                 rows.sink_parquet(scratch, statistics=False, row_group_size=250_000)
-        file = ValueFile(
-            path=path, feature_version=self.version, role=role, digest=file_digest(self._store_folder / path)
-        )
+        digest = file_digest(self._store_folder / path)
+        file = ValueFile(path=path, feature_version=self.version, role=role, row_count=0, digest=digest)
         file.row_count = self._scan(file).select(pl.len()).collect().item()
         return file
 

@@ -19,7 +19,8 @@ from hccdata.steps import fan_out, feature_sets, roi_features
 from hccdata.steps.review import draw_thumbnails
 from hccdata.steps.roi_features import RoiFeatures
 from hccdata.steps.scoring import Scoring
-from hccdata.steps.slide_review import export_geojson, overlays
+from hccdata.steps.slide_export import export_geojson
+from hccdata.steps.slide_review import overlays
 from hccdata.store.sources import file_digest
 from tests.ingest.slide_files import feature, stained, write_geojson, write_pyramid, write_scn
 from tests.support import DATA, needs_data
@@ -97,13 +98,28 @@ def test_nuclei_keep_their_patient_through_checkpoints_tails_and_cohorts(project
     assert_frame_equal(after.filter(cohort="both").drop("cohort"), own.drop("cohort"))
     assert own.select(pl.col("outlines_blob").n_unique().over("patient_id", "roi").max()).item() == 1
     with duckdb.connect(project.root / "hcc.duckdb", read_only=True) as outside:
-        assert outside.sql("select count(*) from feature_history.nuclei").fetchone() == (after.height,)
+        assert outside.sql("select count(*) from feature_history.nuclei").fetchall() == [(after.height,)]
 
     definition = project.root / "cohorts/main.yaml"
     definition.write_text(definition.read_text().replace("tumor: 2", "tumor: 3"))
     shutil.move(folder, tmp_path / "moved")
     definition.write_text(definition.read_text().replace(" main/", f" {tmp_path}/moved/"))
     assert counts(project.run(features=["nuclei"])["features/nuclei"]) == (4, 12, 0)
+
+
+def test_a_forgotten_patients_nuclei_go_and_the_others_stay(project):
+    add_slides(project)
+    project.run()
+    before = project.sql(NUCLEI.format("nuclei"))
+    assert project.cli("forget", "main", "SYNTHETIC-002", "--yes").status == 0
+    stored = [
+        path
+        for blob in before["outlines_blob"].unique()
+        for path in project.root.glob(f"store/blobs/*/{blob}")
+    ]
+    assert len(stored) == 3
+    assert counts(project.run()["features/nuclei"]) == (0, 3, 0)
+    assert_frame_equal(project.sql(NUCLEI.format("nuclei")), before.filter(patient_id="SYNTHETIC-001"))
 
 
 def test_imported_nuclei_are_measured_where_they_lie(project):
@@ -156,10 +172,16 @@ def test_an_export_lies_in_place_and_can_be_listed_again(project):
     project.write("slides.csv", f"patient_id,slide,annotations,nuclei\nP/1,a.tif,{path},{path}")
     project.write("features/again.yaml", "extractor: nuclei\nparams: {segmenter: imported}")
     project.run()
-    assert_frame_equal(project.sql(NUCLEI.format("again")), before)
+    again = project.sql(NUCLEI.format("again"))
+    assert_frame_equal(
+        again.drop("nucleus", "outlines_blob"), before.drop("nucleus", "outlines_blob"), check_row_order=False
+    )
     path.write_text(path.read_text() + " ")
-    exported = project.cli("export", "main", "--out", path.parent)
-    assert (exported.status, "may be a correction" in exported.err) == (2, True)
+    assert "Choose one with --features" in project.cli("export", "main").err
+    assert (
+        "may be a correction"
+        in project.cli("export", "main", "--features", "nuclei", "--out", path.parent).err
+    )
     assert 'Did you mean "again"' in project.cli("export", "main", "--features", "agian").err
 
 

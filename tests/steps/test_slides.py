@@ -7,8 +7,15 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from hccdata.errors import DataError
+from hccdata.ingest.slides.inspection import inspect_slide
+from hccdata.ingest.slides.manifest import ListedSlide
+from hccdata.ingest.slides.sampling import TissueMap
+from hccdata.ingest.slides.slide import open_slide
+from hccdata.steps.chosen_rois import box_of
 from hccdata.steps.review import draw_thumbnails
+from hccdata.steps.slides import INSPECTION
 from hccdata.steps.status import statuses
+from hccdata.workspace.slides import SlideSources
 from tests.ingest.slide_files import feature, stained, write_geojson, write_pyramid
 from tests.support import DATA, needs_data
 
@@ -52,6 +59,20 @@ def test_rois_lie_apart_in_their_tissue_and_follow_the_seed(project, slide):
     assert rois("tumor: 4, non_tumor: 2") == found
     rois("tumor: 99, non_tumor: 0")
     assert "of 99 tumor ROIs. No more fit" in project.one("select message from notices")
+
+
+def test_what_is_read_of_a_slide_is_pinned(project):
+    """When these change, rename INSPECTION and raise the algorithm version of each extractor of ROIs."""
+    path = write_pyramid(project.root / "a.tif", stained(1400, 1400), 0.47)
+    listed = ListedSlide("P1", path, None, None, ((None, "tumor"),))
+    [roi] = inspect_slide(path, "ab", listed, SlideSources(rois={"area_mm2": 0.01, "tumor": 1}))["rois"]
+    with open_slide(path) as slide:
+        pixels = slide.read(box_of(roi), 0.25), np.array(TissueMap(slide).patches(0.5))
+    found = [roi["x_um"], roi["y_um"], roi["sharpness"], roi["cells_per_mm2"], *(one.std() for one in pixels)]
+    assert (INSPECTION, found) == (
+        "slides-1",
+        pytest.approx([315.84, 421.12, 0.59967, 6400, 45.872, 45.870], rel=1e-4),
+    )
 
 
 def test_each_fault_is_found_and_kept(project):
@@ -136,7 +157,7 @@ def test_a_faulty_manifest_names_the_cell(project, rows, message):
 
 
 def test_a_misnamed_column_is_not_passed_over(project):
-    with pytest.raises(DataError, match='"MPP" is not read. Call it "microns_per_pixel"'):
+    with pytest.raises(DataError, match=r'"MPP" is not read\. Call it "microns_per_pixel"'):
         listed(project, ["P1,a.tif,0.5"], header="patient_id,slide,MPP")
 
 

@@ -31,7 +31,7 @@ def export(
     from hccdata.steps.image_files import corrections_folder
     from hccdata.steps.images import Images
     from hccdata.steps.review import export_masks
-    from hccdata.steps.slide_review import export_geojson
+    from hccdata.steps.slide_export import export_geojson
     from hccdata.steps.slides import Slides
 
     context = context_of(call)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hccdata.columns import Column
+from hccdata.errors import DefinitionError
 from hccdata.features.extractor import Extractor
 from hccdata.features.nuclei import catalog
 from hccdata.workspace.yaml_file import Section, Text
@@ -29,6 +30,12 @@ class Nuclei(Extractor):
     @property
     def is_imported(self) -> bool:
         return self.params.segmenter == IMPORTED
+
+    def check(self) -> None:
+        if self.params.segmenter not in (None, IMPORTED):
+            raise DefinitionError(
+                f'there is no segmenter "{self.params.segmenter}". Leave it out, or say "{IMPORTED}".'
+            )
 
     def columns(self) -> list[Column]:
         return list(catalog.NUCLEUS_COLUMNS)

@@ -108,6 +108,7 @@ def _rows(slide: Path, attached: Sequence[Path], root: Path) -> list[dict[str, A
         if file.suffix.lower() in PICTURE_ENDINGS
         or (file.suffix.lower().endswith("json") and re.search(_NUCLEI, file.stem[len(slide.stem) :], re.I))
     ]
+    drawn: list[Path | None] = [file for file in attached if file not in nuclei]
     return [
         {
             "patient_id": barcode[0]
@@ -118,5 +119,5 @@ def _rows(slide: Path, attached: Sequence[Path], root: Path) -> list[dict[str, A
             "tissue": tissue and meaning_of([tissue[0]], AnnotationNames()),
             "nuclei": nuclei[0] if len(nuclei) == 1 else None,
         }
-        for annotations in [file for file in attached if file not in nuclei] or [None]
+        for annotations in drawn or [None]
     ]

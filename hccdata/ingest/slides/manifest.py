@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from hccdata.clinical.cells import without_gaps
-from hccdata.errors import DataError, suggestion
+from hccdata.errors import DataError
 from hccdata.ingest.id_map import IdMap
+from hccdata.ingest.manifests import manifest_table
 from hccdata.ingest.slides.files import COARSEST_MICRONS, CREDIBLE_MICRONS, FINEST_MICRONS
 from hccdata.ingest.slides.tissue_names import meaning_of
-from hccdata.ingest.tables import TextTable, read_table
+from hccdata.ingest.tables import TextTable
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.slides import SlideSources
 
@@ -63,12 +63,7 @@ def _read(
     workspace: WorkspaceFolder, manifest: str, cohort: SlideSources, ids: IdMap
 ) -> Iterator[tuple[str, ListedSlide]]:
     path = workspace.resolve(manifest)
-    table = read_table(path, manifest, key="patient_id")
-    if table.cells.is_empty():
-        raise DataError(f"{manifest}: there are no rows below the header. List the slides.")
-    table, patients = ids.admitted(table, "patient_id")
-    table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))
-    table.refuse(table.column("slide").is_null(), "slide", "the cell is empty. Fill it, or remove the row.")
+    table, patients = manifest_table(path, manifest, ids, "slide")
     for found, meant in _MISNAMED.items():
         if table.has(found) and not table.has(meant):
             raise DataError(f'{manifest}: the column "{table.header(found)}" is not read. Call it "{meant}".')
@@ -93,11 +88,10 @@ def _read(
 
 
 def _tissues(table: TextTable, cells: pl.Series, cohort: SlideSources) -> pl.Series:
-    known = ["tumor", "non_tumor"]
     meanings = {cell: meaning_of([cell], cohort.annotation_names) for cell in cells.drop_nulls().unique()}
     tissues = pl.Series([meanings.get(cell) for cell in cells], dtype=pl.String)
-    is_wrong = cells.is_not_null() & ~tissues.is_in(known).fill_null(False)
-    table.refuse(is_wrong, "tissue", f"{{}} is no kind of tissue. {suggestion('', known)}")
+    is_wrong = cells.is_not_null() & ~tissues.is_in(["tumor", "non_tumor"]).fill_null(False)
+    table.refuse(is_wrong, "tissue", "{} is no kind of tissue. Write tumor or non_tumor.")
     return tissues
 
 

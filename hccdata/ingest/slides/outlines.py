@@ -22,6 +22,7 @@ class Annotation(NamedTuple):
 def content_of(path: Path, most_megabytes: int) -> bytes:
     """QuPath offers to compress what it exports."""
     limit = most_megabytes * 10**6
+    content: bytes | None
     try:
         with path.open("rb") as file:
             signature = file.read(2)

@@ -20,7 +20,7 @@ _OTHERWISE_NON_TUMOR = r"liver|parenchyma|adjacent|cirrho\w+"
 
 
 def meaning_of(names: Sequence[str], listed: AnnotationNames) -> str | None:
-    """ "tumor", "non_tumor" or "excluded", from the first of the names that says any."""
+    """Tumour, other tissue or `EXCLUDED`, from the first of the names that says any."""
     folded = [_folded(name) for name in names]
     for name in folded:
         for meaning, patterns in listed:
