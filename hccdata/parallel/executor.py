@@ -19,8 +19,10 @@ class Done:
 
 
 class Executor(Protocol):
-    workers: int
-    """How many items run at once."""
+    @property
+    def workers(self) -> int:
+        """How many items run at once."""
+        ...
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterator[Done]:
         """Applies `function` to every item and yields each as it ends. One failure stops no other item."""
