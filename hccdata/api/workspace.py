@@ -35,6 +35,19 @@ class Workspace:
         """
         return (self._queries if as_of is None else Queries(self._store, as_of)).frame(query, parameters)
 
+    def diff(self, old: AsOf, new: AsOf | None = None) -> pl.DataFrame:
+        """What differs between two tags or times, snapshots, feature versions or models: subject, change and items.
+
+        Without `new`, what is current now stands in.
+        """
+        import polars as pl
+
+        from hccdata.steps.differences import differences
+
+        schema = pl.Schema({"subject": pl.String(), "change": pl.String(), "items": pl.List(pl.String)})
+        with self._store.in_use():
+            return pl.DataFrame(list(differences(self._store, old, new)), schema, orient="row")
+
     def training_set(self, study: str, cohort: str, parts_of: str | None = None) -> pl.DataFrame:
         """Exactly what the study's learners were trained on, or for another cohort what they scored.
 

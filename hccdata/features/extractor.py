@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hccdata.imaging.volume import Volume
 
 ENTRY_POINT_GROUP = "hccdata.extractors"
-_BUILT_IN = {
+BUILT_IN = {
     "cnn": "hccdata.features.cnn.extractor:Cnn",
     "nuclei": "hccdata.features.nuclei.extractors:Nuclei",
     "nuclei_roi": "hccdata.features.nuclei.extractors:NucleiRoi",
@@ -119,12 +119,12 @@ def read_parameter_file(path: Path, label: str) -> Any:
 
 
 def extractor_named(name: str, label: str) -> type[Extractor]:
-    if name in _BUILT_IN:
-        return resolve_name(_BUILT_IN[name])
+    if name in BUILT_IN:
+        return resolve_name(BUILT_IN[name])
     from importlib.metadata import entry_points
 
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
-        advice = suggestion(name, [*_BUILT_IN, *installed.names])
+        advice = suggestion(name, [*BUILT_IN, *installed.names])
         raise DefinitionError(f'{label}, key extractor: "{name}" is not installed. {advice}')
     return installed[name].load()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,21 +64,18 @@ class Forest(BaseModel):
         share_of_knots = np.array([np.interp(times, knots, unit) for unit in np.eye(len(knots))[1:]])
         return self._hazard_at_knots(matrix) @ share_of_knots
 
-    def _hazard_at_knots(self, matrix: np.ndarray) -> np.ndarray:
+    def leaves(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
+        """For each tree, the leaf of each row."""
         from hccdata.models.forest_kernels import leaves_of
 
         columns, rows = _by_column(matrix), np.arange(len(matrix))
-        total = np.zeros((len(matrix), len(self.knots)))
         for tree in self.trees:
-            leaves = leaves_of(
-                columns,
-                rows,
-                np.array(tree.feature),
-                np.array(tree.threshold),
-                np.array(tree.child),
-                -1,
-                rows,
-            )
+            nodes = np.array(tree.feature), np.array(tree.threshold), np.array(tree.child)
+            yield leaves_of(columns, rows, *nodes, -1, rows)
+
+    def _hazard_at_knots(self, matrix: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(matrix), len(self.knots)))
+        for tree, leaves in zip(self.trees, self.leaves(matrix), strict=True):
             total += np.array(tree.hazard)[leaves]
         return total / len(self.trees)
 

@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from hccdata.models.contributions import contribution_rows, prepared
+from hccdata.models.drift import drift_rows, out_of_range_rows
 from hccdata.models.evaluation import Evaluation
 from hccdata.models.guards import FEWEST_TESTED_EVENTS
 from hccdata.models.part_tables import vote_rows
 from hccdata.models.parts import parts_of
-from hccdata.models.pipeline import Pipeline
+from hccdata.models.pipeline import Pipeline, Predicted
 from hccdata.models.pooled import PooledPipeline
 from hccdata.models.prediction_tables import probability_rows, risk_rows
-from hccdata.models.sample import batches_of, patients_of, values_of
+from hccdata.models.sample import Parts, batches_of, patients_of, values_of
 from hccdata.models.target import UNKNOWN, Target
+from hccdata.models.training_summary import TrainingSummary, inputs_of
 from hccdata.workspace.study import Study
 
 ESTIMATE = "external"
@@ -30,6 +33,27 @@ class Scored:
     metrics: list[dict[str, Any]]
 
 
+class Explained(NamedTuple):
+    drift: list[dict[str, Any]]
+    out_of_range: pl.DataFrame
+    contributions: pl.DataFrame
+
+
+def parts_for(
+    rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame], pipeline: Pipeline | PooledPipeline, study: Study
+) -> dict[str, Parts]:
+    return parts_of(rows, tables, study) if isinstance(pipeline, PooledPipeline) else {}
+
+
+def predicted_for(
+    rows: pl.DataFrame, parts: Mapping[str, pl.DataFrame], pipeline: Pipeline | PooledPipeline, study: Study
+) -> Predicted:
+    batches = batches_of(rows, study)
+    if isinstance(pipeline, PooledPipeline):
+        return pipeline.predict(parts_of(rows, parts, study), batches)
+    return pipeline.predict(pipeline.design.matrix(values_of(rows, pipeline.design.terms), batches))
+
+
 def score(
     rows: pl.DataFrame,
     parts: Mapping[str, pl.DataFrame],
@@ -40,13 +64,8 @@ def score(
     is_external: np.ndarray,
     subgroups: Mapping[str, np.ndarray],
 ) -> Scored:
-    batches = batches_of(rows, study)
-    if isinstance(pipeline, PooledPipeline):
-        times = pipeline.leading.evaluation_times
-        predicted = pipeline.predict(parts_of(rows, parts, study), batches)
-    else:
-        design, times = pipeline.design, pipeline.evaluation_times
-        predicted = pipeline.predict(design.matrix(values_of(rows, design.terms), batches))
+    predicted = predicted_for(rows, parts, pipeline, study)
+    times = (pipeline.leading if isinstance(pipeline, PooledPipeline) else pipeline).evaluation_times
     keys = rows.select(
         "patient_id", "lesion", estimate=pl.when(pl.Series(is_external)).then(pl.lit(ESTIMATE))
     )
@@ -75,6 +94,26 @@ def score(
         probability_rows(keys, predicted, times),
         vote_rows(keys, predicted, pipeline),
         [row | {"estimate": ESTIMATE} for row in metrics],
+    )
+
+
+def explain(
+    rows: pl.DataFrame,
+    tables_of_parts: Mapping[str, pl.DataFrame],
+    pipeline: Pipeline | PooledPipeline,
+    study: Study,
+    classes: tuple[str, ...],
+    summary: TrainingSummary,
+    is_new: pl.Series,
+) -> Explained:
+    """Training patients would hide the others' drift, and lie in the range by definition."""
+    parts = parts_for(rows, tables_of_parts, pipeline, study)
+    if not (inputs := inputs_of(rows, parts, pipeline)).width:
+        return Explained([], rows.clear(), rows.clear())
+    return Explained(
+        drift_rows(summary, inputs.filter(is_new & rows["patient_id"].is_first_distinct())),
+        out_of_range_rows(summary, rows.select("patient_id", "lesion").filter(is_new), inputs.filter(is_new)),
+        contribution_rows(rows, inputs, prepared(rows, parts, batches_of(rows, study), pipeline, classes)),
     )
 
 

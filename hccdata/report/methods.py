@@ -48,8 +48,9 @@ def _question(results: Results) -> list[str]:
         if results.models[0].is_survival
         else study.outcome
     )
+    where = study.train_on if study.is_imported else f"the cohort {study.train_on}"
     sentences = [
-        f"We modelled {what} per {study.unit} in the cohort {study.train_on}, from {listed(sorted(study.features))} "
+        f"We modelled {what} per {study.unit} in {where}, from {listed(sorted(study.features))} "
         f"({counted(features_of(results.rows).width, 'candidate feature')}) as known {study.predict_at.replace('_', ' ')}."
     ]
     if study.groups:
@@ -199,7 +200,8 @@ def _threshold_source(results: Results, model: ModelFacts) -> str:
 def _validation(results: Results) -> list[str]:
     study, validation = results.study, results.study.validation
     if not results.is_training_cohort:
-        part = "" if results.seen_in_training else ", which took no part in their making"
+        is_apart = results.predictions["was_trained_on"].eq_missing(False).all()
+        part = ", which took no part in their making" if is_apart else ""
         return [f"The stored models were applied unchanged to the cohort {results.cohort}{part}."]
     scheme = {
         "k_fold": f"{counted(validation.repeats, 'repeat')} of stratified {validation.folds}-fold cross-validation",

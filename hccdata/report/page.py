@@ -7,7 +7,7 @@ from importlib.resources import files
 import jinja2
 import polars as pl
 
-from hccdata.report import classes, curves, features, methods, parts, patients, performance
+from hccdata.report import classes, curves, features, methods, parts, patients, performance, scored
 from hccdata.report.blocks import Section, Table, counted
 from hccdata.report.results import Results
 from hccdata.report.segmentation import segmentation
@@ -31,13 +31,15 @@ def render(results: Results) -> dict[str, bytes]:
     writers = (
         performance.summary, classes.calls, patients.flow, patients.baseline, side_by_side,
         performance.performance, parts.parts, curves.curves, signature, features.features, parts.weights,
-        segmentation, performance.subgroups, methods.methods, _versions,
+        segmentation, performance.subgroups, scored.against_training, scored.contributions, methods.methods, _versions,
     )  # fmt: skip
     with house_style():
         sections = list(filter(None, (write(results) for write in writers)))
         sections.append(tripod(sections))
         title = f"{results.name} on {results.cohort}"
-        return files_of(title, sections, results.is_synthetic, _in_sample_masks(results))
+        return files_of(
+            title, sections, results.is_synthetic, [*results.warnings, *_in_sample_masks(results)]
+        )
 
 
 def files_of(

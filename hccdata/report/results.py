@@ -76,6 +76,11 @@ class Results:
     second_readings: dict[str, tuple[str | None, int]]
     """By feature set: where it comes from, and how many rows of the training cohort have one."""
     versions: list[dict[str, str]]
+    drift: pl.DataFrame
+    out_of_range: pl.DataFrame
+    contributions: pl.DataFrame
+    warnings: list[str]
+    """For the top of the page."""
 
     @property
     def is_training_cohort(self) -> bool:

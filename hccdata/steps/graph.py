@@ -21,6 +21,7 @@ from hccdata.steps.training_sets import TrainingSet
 from hccdata.store.schema import Attempt
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.names import identity_of
+from hccdata.workspace.study import ELSEWHERE, FOR_IMPORTED
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,14 @@ def all_steps(workspace: WorkspaceFolder) -> list[Step]:
             raise DefinitionError(
                 f'{label}, key train_on: "{source}" is not defined. {suggestion(source, cohorts)}'
             )
+    imported = _imported_studies(workspace)
     return [
         *ingest_steps(workspace),
         *trainings(workspace, workspace.names("segmenters")),
         *(kind(name) for kind in (AutomaticMasks, MaskReport) for name in workspace.scan_segmenters()),
         *(features_step(workspace, name) for name in features),
-        *(kind(name) for kind in (TrainingSet, Training, Scoring, Report) for name in studies),
+        *(kind(name) for kind in (TrainingSet, Training) for name in studies if name not in imported),
+        *(kind(name) for kind in (Scoring, Report) for name in studies),
     ]
 
 
@@ -102,7 +105,8 @@ def plan(
                 f'Study "{name}" neither trains nor tests on "{cohort}". '
                 f"List the cohort under `external:`, or use `hccdata score {name} {cohort}`."
             )
-        wanted.setdefault(train_on, []).append(Training(name))
+        if train_on != ELSEWHERE:
+            wanted.setdefault(train_on, []).append(Training(name))
         own.append(Report(name))
     wanted[cohort] = wanted.pop(cohort, []) + own
     runs = [
@@ -165,7 +169,10 @@ def _retire_undefined(context: Context) -> None:
     """Takes cohorts, feature sets and studies whose files are gone out of the current views."""
     workspace = context.workspace
     cohorts, steps = workspace.names("cohorts"), {(one.stage, one.name): one for one in all_steps(workspace)}
+    imported = _imported_studies(workspace)
     for attempt in context.store.catalog.rows(Attempt):
+        if attempt.cohort == ELSEWHERE and attempt.name in imported:
+            continue
         step = steps.get((attempt.stage, attempt.name))
         if (
             not step
@@ -173,6 +180,10 @@ def _retire_undefined(context: Context) -> None:
             or step.only_cohort(workspace) not in (None, attempt.cohort)
         ):
             context.store.retire(attempt.cohort, attempt.stage, attempt.name)
+
+
+def _imported_studies(workspace: WorkspaceFolder) -> list[str]:
+    return [name for name in workspace.names("studies") if workspace.study(name).is_imported]
 
 
 def _cohorts_of(workspace: WorkspaceFolder, study: str) -> list[str]:
@@ -208,6 +219,12 @@ def _check_references(workspace: WorkspaceFolder, name: str) -> None:
         "external": (study.external, cohorts),
         "features": (study.features, _feature_names(workspace)),
     }
+    if study.is_imported:
+        references = {"external": references["external"]}
+        for key in sorted(study.model_fields_set - FOR_IMPORTED):
+            raise DefinitionError(
+                f"{workspace.label('studies', name)}, key {key}: it has no effect on an imported model. Remove it."
+            )
     for key, (named, defined) in references.items():
         for unknown in (one for one in named if one not in defined):
             raise DefinitionError(

@@ -6,6 +6,7 @@ import polars as pl
 
 from hccdata.models.pipeline import Pipeline
 from hccdata.report.results import ModelFacts, Results
+from hccdata.report.scored import SYNTHETIC_ORIGIN, UNVOUCHED
 from hccdata.steps import feature_sets
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
@@ -15,15 +16,21 @@ from hccdata.steps.patients import Patients
 from hccdata.steps.roi_features import OUTLINES
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.slide_review import overlays
+from hccdata.steps.stored_models import made_in
 from hccdata.steps.study_patients import subgroups
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, SECOND_READERS, TrainingSet
+from hccdata.store.references import cells_of
 from hccdata.store.schema import Model, Snapshot
+from hccdata.store.store import Store
 from hccdata.store.tables.images import IMAGES
 from hccdata.store.tables.models import ATTRIBUTIONS, EVENT_PROBABILITIES, METRICS, PREDICTIONS, SELECTIONS
 from hccdata.store.tables.parts import PART_VOTES, PART_WEIGHTS
 from hccdata.store.tables.patients import INCLUSION
+from hccdata.store.tables.scoring import CONTRIBUTIONS, DRIFT, OUT_OF_RANGE
+from hccdata.store.tables.table import Table
 from hccdata.store.tables.training_sets import EXCLUSIONS, LINEAGE
+from hccdata.workspace.study import ELSEWHERE
 
 OVERLAYS = 4
 _LIBRARIES = ("hccdata", "numpy", "scipy", "scikit-learn")
@@ -31,19 +38,32 @@ _LIBRARIES = ("hccdata", "numpy", "scipy", "scikit-learn")
 
 def results_of(context: Context, name: str, cohort: str) -> Results:
     store, defined = context.store, context.workspace.study(name)
-    trained, is_training = context.require(Training(name), defined.train_on), cohort == defined.train_on
+    is_training = cohort == defined.train_on
     joined = context.require(TrainingSet(name) if is_training else Scoring(name), cohort)
-    evaluated = trained if is_training else joined
+    evaluated = context.require(Training(name), cohort) if is_training else joined
     predictions, rows = store.read(evaluated, PREDICTIONS.name), store.read(joined, ROWS)
-    latest = set(store.read(trained, PREDICTIONS.name)["model_id"]) & set(predictions["model_id"])
-    models = [model for model in store.catalog.rows(Model, study=name) if model.id in latest]
+    stored = store.catalog.rows(Model, study=name)
+    # The current models need not be the latest to have been trained.
+    trainings = [evaluated] if is_training else [made_in(store, one) for one in stored if one.is_current]
+    trainings = list({one.id: one for one in trainings}.values())
+
+    def learnt(table: Table) -> pl.DataFrame:
+        return pl.concat(_read(store, one, table) for one in trainings)
+
+    latest = cells_of(store, trainings, "model_id") & set(predictions["model_id"])
+    models = [model for model in stored if model.id in latest]
     models.sort(key=lambda model: (model.horizon_days or 0, model.representation, model.learner))
     records = [ModelRecord.of(store, model) for model in models]
-    study = (
-        records[0]
-        .settings()
-        .model_copy(update={key: getattr(defined, key) for key in ("report", "acknowledge")})
+    chosen = next(
+        (record for model, record in zip(models, records, strict=True) if model.is_current), records[0]
     )
+    study = chosen.settings(defined).model_copy(
+        update={key: getattr(defined, key) for key in ("report", "acknowledge")}
+    )
+    if not is_training and study.train_on == cohort:
+        # The study has moved to another training cohort since.
+        study = study.model_copy(update={"train_on": f"{cohort}, as it was then"})
+    has_training_cohort = study.train_on == defined.train_on != ELSEWHERE
     images = context.upstream(Images(), cohort)
     groups = subgroups(context, cohort, rows, defined.subgroups)
     excluded = store.read(joined, EXCLUSIONS.name)
@@ -57,25 +77,32 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         exclusions=excluded.join(rows, "patient_id", "anti"),
         lesions_left_out=sorted(excluded.drop_nulls("lesion")["reason"].value_counts().rows()),
         clinical=_clinical(context, cohort),
-        training_clinical=None
-        if is_training
-        else _clinical(context, defined.train_on).join(
-            store.read_table(records[0].training_set), "patient_id", "semi"
-        ),
+        training_clinical=_clinical(context, defined.train_on).join(chosen.rows(store), "patient_id", "semi")
+        if has_training_cohort and not is_training
+        else None,
         images=store.read(images, IMAGES.name) if images else IMAGES.frame(),
         subgroups={title: rows["patient_id"].filter(members).to_list() for title, members in groups.items()},
         models=[_facts(model, record) for model, record in zip(models, records, strict=True)],
         metrics=store.read(evaluated, METRICS.name),
         predictions=PREDICTIONS.frame(predictions),
         event_probabilities=store.read(evaluated, EVENT_PROBABILITIES.name),
-        selections=store.read(trained, SELECTIONS.name),
-        attributions=store.read(trained, ATTRIBUTIONS.name),
-        part_votes=store.read(evaluated, PART_VOTES.name) if study.parts else PART_VOTES.frame(),
-        part_weights=store.read(trained, PART_WEIGHTS.name) if study.parts else PART_WEIGHTS.frame(),
+        selections=learnt(SELECTIONS),
+        attributions=learnt(ATTRIBUTIONS),
+        part_votes=_read(store, evaluated, PART_VOTES),
+        part_weights=learnt(PART_WEIGHTS),
         overlays=_overlays(context, store.read(joined, LINEAGE_OF_ROWS if is_training else LINEAGE.name)),
         second_readings=_second_readings(context, name, defined.train_on),
         versions=_versions(models, store.read(evaluated, LINEAGE.name)),
+        drift=_read(store, evaluated, DRIFT),
+        out_of_range=_read(store, evaluated, OUT_OF_RANGE),
+        contributions=_read(store, evaluated, CONTRIBUTIONS),
+        warnings=[UNVOUCHED] * predictions["was_trained_on"].has_nulls()
+        + [SYNTHETIC_ORIGIN] * bool(chosen.origin and chosen.origin.is_synthetic),
     )
+
+
+def _read(store: Store, snapshot: Snapshot, table: Table) -> pl.DataFrame:
+    return table.frame(store.read(snapshot, table.name) if table.name in snapshot.tables else ())
 
 
 def _facts(model: Model, record: ModelRecord) -> ModelFacts:
@@ -113,8 +140,9 @@ def _ruled_out(context: Context, cohort: str) -> list[tuple[str, int]]:
 
 
 def _second_readings(context: Context, name: str, cohort: str) -> dict[str, tuple[str | None, int]]:
-    snapshot = context.require(TrainingSet(name), cohort)
-    rows = context.store.read(snapshot, SECOND_READERS).rows() if SECOND_READERS in snapshot.tables else []
+    if not (snapshot := context.current(TrainingSet(name), cohort)) or SECOND_READERS not in snapshot.tables:
+        return {}
+    rows = context.store.read(snapshot, SECOND_READERS).rows()
     return {feature_set: (source, count) for feature_set, source, count in rows}
 
 

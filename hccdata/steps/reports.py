@@ -23,7 +23,7 @@ from hccdata.store.store import Draft, Store
 from hccdata.store.tables.models import PREDICTIONS
 from hccdata.workspace.folder import WorkspaceFolder
 
-REPORT_VERSION = 2
+REPORT_VERSION = 3
 FILES = "report_files"
 
 
@@ -34,7 +34,8 @@ class Report(Step):
     stage = "reports"
 
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
-        return [Training(self.name), Scoring(self.name)]
+        trained: list[Step] = [] if workspace.study(self.name).is_imported else [Training(self.name)]
+        return [*trained, Scoring(self.name)]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
         if cohort == context.workspace.study(self.name).train_on:
@@ -50,17 +51,20 @@ class Report(Step):
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         study = context.workspace.study(self.name)
         own = TrainingSet(self.name) if cohort == study.train_on else Scoring(self.name)
-        read = {
-            own: context.require(own, cohort),
-            Training(self.name): context.require(Training(self.name), study.train_on),
-        }
+        read = {own: context.require(own, cohort)}
+        if cohort == study.train_on:
+            read[Training(self.name)] = context.require(Training(self.name), cohort)
+        current = sorted(
+            one.id for one in context.store.catalog.rows(Model, study=self.name, is_current=True)
+        )
         ingested = {step: context.upstream(step, cohort) for step in (Clinical(), Images(), Patients())}
         settings = digest_of(
             REPORT_VERSION, study.report.model_dump(), cohort in context.workspace.synthetic_cohorts()
         )
-        return {context.workspace.label("studies", self.name): settings} | {
-            step.key: snapshot.digest for step, snapshot in (read | ingested).items() if snapshot
-        }
+        return {
+            context.workspace.label("studies", self.name): settings,
+            "the current models": " ".join(current),
+        } | {step.key: snapshot.digest for step, snapshot in (read | ingested).items() if snapshot}
 
     def build(self, context: Context, cohort: str) -> Draft:
         from hccdata.report.page import render

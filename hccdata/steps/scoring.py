@@ -10,13 +10,14 @@ import polars as pl
 
 from hccdata.digests import digest_of
 from hccdata.errors import DefinitionError, HccdataError, suggestion
-from hccdata.steps.as_trained import as_trained
+from hccdata.steps.as_trained import as_trained, check_expressions
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.patients import Patients, ingested
 from hccdata.steps.readers import mask_was_trained_on
 from hccdata.steps.roi_features import RoiFeatures
 from hccdata.steps.step import Step
+from hccdata.steps.stored_models import made_in
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import (
     LINEAGE_OF_ROWS,
@@ -32,6 +33,7 @@ from hccdata.store.store import Draft
 from hccdata.store.tables.models import EVENT_PROBABILITIES, METRICS, PREDICTIONS
 from hccdata.store.tables.parts import PART_VOTES
 from hccdata.store.tables.provenance import FAILURES
+from hccdata.store.tables.scoring import CONTRIBUTIONS, DRIFT, OUT_OF_RANGE
 from hccdata.store.tables.training_sets import LINEAGE
 from hccdata.workspace import yaml_file
 from hccdata.workspace.feature_set import FeatureSet
@@ -39,9 +41,10 @@ from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.study import CLINICAL
 
 if TYPE_CHECKING:
+    from hccdata.models.training_summary import TrainingSummary
     from hccdata.steps.model_record import ModelRecord, RecordedFeatures
 
-SCORING_VERSION = 1
+SCORING_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Scoring(Step):
     table = PREDICTIONS
 
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
+        if workspace.study(self.name).is_imported:
+            return [Patients()]
         return [Training(self.name), *TrainingSet(self.name).upstream(workspace)]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
@@ -71,10 +76,11 @@ class Scoring(Step):
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         read = ingested(context, cohort) | {Patients(): context.require(Patients(), cohort)}
         study = context.workspace.study(self.name)
+        own_names = [study.outcome, study.reader] if study.is_imported else []
         return {
             Training(self.name).key: " ".join(model.id for model in self._applied(context, cohort)),
             context.workspace.label("studies", self.name): digest_of(
-                SCORING_VERSION, study.subgroups, study.acknowledge, cohort in study.external
+                SCORING_VERSION, study.subgroups, study.acknowledge, cohort in study.external, *own_names
             ),
         } | {step.key: snapshot.digest for step, snapshot in read.items()}
 
@@ -91,10 +97,13 @@ class Scoring(Step):
             if (model.id == self.model_id if self.model_id else model.is_current)
         ]
         if not chosen:
-            train_on = context.workspace.study(self.name).train_on
-            raise HccdataError(
-                f'Study "{self.name}" has no model yet. Train it with `hccdata run {train_on} --study {self.name}`.'
+            study = context.workspace.study(self.name)
+            remedy = (
+                f"Import one with `hccdata import-model FILE --as {self.name}`"
+                if study.is_imported
+                else f"Train it with `hccdata run {study.train_on} --study {self.name}`"
             )
+            raise HccdataError(f'Study "{self.name}" has no model yet. {remedy}.')
         return sorted(chosen, key=lambda model: (model.horizon_days or 0, model.id))
 
     def _applied(self, context: Context, cohort: str) -> list[Model]:
@@ -103,15 +112,18 @@ class Scoring(Step):
         Those are the clinical-only ones, or all others where the model was settled beforehand.
         """
         models, store, study = self.models(context), context.store, context.workspace.study(self.name)
-        trained = context.current(Training(self.name), models[0].cohort)
-        if self.model_id or not trained or cohort not in study.external:
+        if self.model_id or study.is_imported or cohort not in study.external:
             return models
-        alongside = set(store.read(trained, PREDICTIONS.name)["model_id"])
+        alongside = {
+            (model_id, model.horizon_days)
+            for model in models
+            for model_id in store.read(made_in(store, model), PREDICTIONS.name)["model_id"].unique()
+        }
         compared = {model.horizon_days for model in models if model.representation != CLINICAL}
         comparators = [
             one
             for one in store.catalog.rows(Model, study=self.name, is_current=False)
-            if one.id in alongside
+            if (one.id, one.horizon_days) in alongside
             if study.final_representation or (one.representation == CLINICAL and one.horizon_days in compared)
         ]
         return models + sorted(comparators, key=lambda model: model.id)
@@ -128,11 +140,13 @@ class Scoring(Step):
                 not (model.is_current or self.model_id),
             )
             training = record.model_dump_json(include={"study", "features"})
+            summary = record.summary(context.store)
             try:
+                check_expressions(context, cohort, self.name, record)
                 if training not in by_training:
                     by_training[training] = self._rows(context, cohort, record)
                 own, read = by_training[training]
-                own = own | {ROWS: as_trained(context.store, cohort, own[ROWS], read, record, is_comparator)}
+                own = own | {ROWS: as_trained(context, cohort, own[ROWS], read, record, summary)}
             except HccdataError:
                 # A comparator may need variables that the model itself does not, and that this cohort lacks.
                 if is_comparator:
@@ -140,7 +154,9 @@ class Scoring(Step):
                 raise
             if model is models[0]:
                 joined, snapshots = own, read.values()
-            for name, frame in self._score(context, cohort, model, record, own).items():
+            for name, frame in self._score(
+                context, cohort, model, record, own, None if is_comparator else summary
+            ).items():
                 parts[name].append(frame)
         if earlier := context.current(self, cohort):
             for name in parts.keys() & earlier.tables.keys():
@@ -166,7 +182,8 @@ class Scoring(Step):
         snapshots = {
             name: self._features(context, cohort, name, one) for name, one in record.features.items()
         }
-        tables = study_tables(context, cohort, self.name, record.settings(), snapshots, needs_outcome=False)
+        settings = record.settings(context.workspace.study(self.name))
+        tables = study_tables(context, cohort, self.name, settings, snapshots, needs_outcome=False)
         return tables, snapshots
 
     def _features(self, context: Context, cohort: str, name: str, recorded: RecordedFeatures) -> Snapshot:
@@ -184,28 +201,31 @@ class Scoring(Step):
         model: Model,
         record: ModelRecord,
         joined: dict[str, pl.DataFrame],
+        summary: TrainingSummary | None,
     ) -> dict[str, pl.DataFrame]:
-        from hccdata.models.scoring import score
+        """Without a summary, as for a comparator, the scores are not explained."""
+        from hccdata.models.scoring import explain, score
+        from hccdata.steps.recognition import seen_in_training
         from hccdata.steps.study_patients import subgroups
 
         rows, study = joined[ROWS], context.workspace.study(self.name)
-        validated = context.store.read_table(record.training_set)
-        trained_on = validated.filter(~pl.int_range(pl.len()).is_in(record.held_out_rows))
-        is_seen = rows["patient_id"].is_in(self._seen(context, cohort, rows, model, trained_on).implode())
+        seen = seen_in_training(context, cohort, rows, model, record).implode()
+        is_new, parts, settings = ~rows["patient_id"].is_in(seen), parts_in(joined), record.settings(study)
         scored = score(
             rows,
-            parts_in(joined),
+            parts,
             record.pipeline,
-            record.settings(),
+            settings,
             record.horizon_days,
             record.classes,
-            is_external=(~is_seen).to_numpy() & (cohort != model.cohort),
+            is_external=is_new.to_numpy() & (cohort != model.cohort),
             subgroups=subgroups(context, cohort, rows, study.subgroups),
         )
-        was_trained_on = pl.col("patient_id").is_in(rows["patient_id"].filter(is_seen).implode())
+        # That a model from elsewhere knows none of a patient's files proves little. Only the user can vouch.
+        otherwise = None if record.origin and cohort not in study.external else False
         predictions = scored.predictions.with_columns(
             out_of_fold=False,
-            was_trained_on=was_trained_on,
+            was_trained_on=pl.when(pl.col("patient_id").is_in(seen)).then(True).otherwise(otherwise),
             mask_was_trained_on=mask_was_trained_on(
                 context, cohort, (one.definition for one in record.features.values())
             ),
@@ -213,31 +233,20 @@ class Scoring(Step):
         lineage = joined[LINEAGE_OF_ROWS]
         if cohort == model.cohort:
             # The model's own snapshot holds the lineage of the patients that it was validated on.
-            lineage = lineage.join(validated["patient_id",], "patient_id", "anti")
+            lineage = lineage.join(record.rows(context.store)["patient_id",], "patient_id", "anti")
         keys = {"study": self.name, "cohort": cohort, "model_id": model.id}
+        explained = (
+            explain(rows, parts, record.pipeline, settings, record.classes, summary, is_new)
+            if summary
+            else ()
+        )
         return {
             PREDICTIONS.name: PREDICTIONS.frame(predictions, **keys),
             EVENT_PROBABILITIES.name: EVENT_PROBABILITIES.frame(scored.event_probabilities, **keys),
             PART_VOTES.name: PART_VOTES.frame(scored.part_votes, **keys),
             METRICS.name: METRICS.frame(scored.metrics, **keys),
             LINEAGE.name: LINEAGE.frame(lineage, **keys),
+        } | {
+            table.name: table.frame(found, **keys)
+            for table, found in zip((DRIFT, OUT_OF_RANGE, CONTRIBUTIONS), explained, strict=False)
         }
-
-    def _seen(
-        self, context: Context, cohort: str, rows: pl.DataFrame, model: Model, trained_on: pl.DataFrame
-    ) -> pl.Series:
-        """The patients of `rows` that the model was trained on, under whichever id."""
-        from hccdata.models.guards import check_shared
-        from hccdata.models.twins import measurements_of, twins
-        from hccdata.steps.study_patients import marks
-
-        if cohort == model.cohort:
-            return trained_on["patient_id"]
-        study, measurements = context.workspace.study(self.name), measurements_of(trained_on)
-        pairs = twins(
-            marks(context, cohort, rows, measurements), marks(context, model.cohort, trained_on, measurements)
-        )
-        if cohort in study.external:
-            sides = f'in the external cohort "{cohort}" and in the training cohort "{model.cohort}"'
-            check_shared(pairs, sides, study, context.workspace.label("studies", self.name))
-        return pairs["patient_id"]

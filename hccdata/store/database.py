@@ -13,7 +13,7 @@ from sqlmodel import col, select
 from hccdata.columns import EMBEDDING
 from hccdata.store.item_numbers import ITEM, NUMBERED_MEMBERS
 from hccdata.store.moments import AsOf, moment_of
-from hccdata.store.schema import Attempt, FeatureVersion, Snapshot, ValueFile
+from hccdata.store.schema import Attempt, FeatureVersion, Snapshot, Tag, ValueFile
 from hccdata.store.store import Store
 from hccdata.store.tables.table import TABLES, Table
 
@@ -26,6 +26,12 @@ _MODEL_COLUMNS = {
     "id": "VARCHAR", "study": "VARCHAR", "cohort": "VARCHAR", "learner": "VARCHAR", "representation": "VARCHAR",
     "horizon_days": "DOUBLE", "is_current": "BOOLEAN", "needs_retraining": "BOOLEAN", "created_at": "TIMESTAMP",
 }  # fmt: skip
+_TAG_COLUMNS = {
+    "name": "VARCHAR",
+    "created_at": "TIMESTAMP",
+    "snapshot_ids": "VARCHAR[]",
+    "model_ids": "VARCHAR[]",
+}
 _ATTEMPT_COLUMNS = dict.fromkeys(("cohort", "stage", "name", "error"), "VARCHAR")
 
 
@@ -38,6 +44,7 @@ def statements(store: Store, as_of: AsOf | None = None) -> list[str]:
             if as_of is None
             else []
         )
+        tags = session.exec(select(Tag).order_by(col(Tag.created_at))).all()
         embedded = set(session.exec(select(FeatureVersion.id).filter_by(extractor="cnn")))
         value_files = session.exec(
             select(ValueFile).filter_by(superseded_at=None).where(ValueFile.role != "part")
@@ -53,6 +60,7 @@ def statements(store: Store, as_of: AsOf | None = None) -> list[str]:
         "create schema catalog; create schema features; create schema feature_history",
         _copy("catalog.snapshot", _SNAPSHOT_COLUMNS, listed),
         _copy("catalog.model", _MODEL_COLUMNS, models),
+        _copy("catalog.tag", _TAG_COLUMNS, tags),
         _copy("catalog.stopped_step", _ATTEMPT_COLUMNS, stopped),
         *(f"create view {name} as {query}" for name, query in stored.items() if name not in scripts),
         *_feature_views(store, snapshots, values),

@@ -27,11 +27,14 @@ def moment_of(session: Session, as_of: AsOf | None) -> Moment:
         return Moment(snapshots, models)
     if isinstance(as_of, str) and (tag := session.get(Tag, as_of)):
         at, current = tag.created_at, {*tag.snapshot_ids, *tag.model_ids}
-    else:
-        at = _time_of(as_of, session.exec(select(Tag.name)).all())
+    elif given := time_of(as_of):
+        at = given
         tenures = session.exec(select(Tenure))
         current = {one.id for one in snapshots if one.created_at <= at < (one.replaced_at or datetime.max)}
         current |= {one.model_id for one in tenures if one.started_at <= at < (one.ended_at or datetime.max)}
+    else:
+        advice = suggestion(str(as_of), session.exec(select(Tag.name)))
+        raise DefinitionError(f'"{as_of}" is neither a date such as 2027-01-31 nor a tag. {advice}')
     # A report feeds no view, and `forget` removes it.
     if lost := [one for one in snapshots if one.id in current and not one.tables and one.stage != "reports"]:
         raise HccdataError(
@@ -51,14 +54,13 @@ def moment_of(session: Session, as_of: AsOf | None) -> Moment:
     )
 
 
-def _time_of(given: AsOf, tags: Sequence[str]) -> datetime:
+def time_of(given: AsOf) -> datetime | None:
+    """In UTC, if it is a day or a time."""
     try:
         if isinstance(given, str):
             given = (date if len(given) <= len("2027-01-31") else datetime).fromisoformat(given)
-    except ValueError:
-        raise DefinitionError(
-            f'"{given}" is neither a date such as 2027-01-31 nor a tag. {suggestion(str(given), tags)}'
-        ) from None
-    if not isinstance(given, datetime):
-        return datetime.combine(given, time.max)
-    return given.astimezone(UTC).replace(tzinfo=None) if given.tzinfo else given
+        if not isinstance(given, datetime):
+            return datetime.combine(given, time.max)
+        return given.astimezone(UTC).replace(tzinfo=None) if given.tzinfo else given
+    except (ValueError, OverflowError):
+        return None

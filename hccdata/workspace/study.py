@@ -13,6 +13,9 @@ from hccdata.workspace.validation import Parameter, Tuning, Validation, short_fo
 from hccdata.workspace.yaml_file import OneOrMore, Section, Text
 
 CLINICAL = "clinical"
+ELSEWHERE = "another workspace"
+"""What an imported model was trained on. No cohort can have this name."""
+FOR_IMPORTED = {"train_on", "external", "outcome", "features", "reader", "subgroups", "acknowledge", "report"}
 
 
 def _threshold(given: Any) -> Any:
@@ -80,6 +83,10 @@ class Study(StudyRows):
     report: Report = Report()
     seed: int = Field(default=0, ge=0, lt=2**31)
     preset: Text | None = None
+
+    @property
+    def is_imported(self) -> bool:
+        return self.train_on == ELSEWHERE
 
     def selection_for(self, feature_set: str) -> list[Method]:
         """Unless told otherwise, clinical variables are all kept: they are few, and were chosen by people."""
