@@ -1,15 +1,32 @@
 """Nuclei on MoNuSeg's test tiles: the default and a trained network, against scikit-image and plain cp-measure."""
 
 import io
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from cp_measure.bulk import get_core_measurements
 from PIL import Image
 from scipy import ndimage
 from skimage import color, feature, filters, morphology, segmentation
 
+from benchmarks.timing import report, seconds
 from benchmarks.workloads import SARCOMA
+from hccdata.features.nuclei.measurements import measure
+from hccdata.features.nuclei.roi import summarise
+from hccdata.segmentation.nuclei import segment
 from hccdata.segmentation.nuclei.accuracy import agreement
+from hccdata.segmentation.nuclei.labels import whole_nuclei
+from hccdata.segmentation.nuclei.network import NucleiNetwork
+from hccdata.segmentation.nuclei.stains import Stains
+from hccdata.segmentation.unet.weights import Weights
+from hccdata.steps.segmenters import WEIGHTS_FILE
+from hccdata.workspace.folder import WorkspaceFolder
 
 TILES = SARCOMA.with_name("nuclei")
 MUCH_EOSIN = TILES / "train" / "TCGA-B0-5698-01Z-00-DX1.png"
@@ -83,3 +100,54 @@ def scores(method: Segment, labelled: list[Tile]) -> dict[str, dict[str, float]]
 def _halved(rgb: np.ndarray) -> np.ndarray:
     """Softer than a mere reduction, as a x20 objective is."""
     return np.array(Image.fromarray(ndimage.gaussian_filter(rgb, (0.7, 0.7, 0))).reduce(2))
+
+
+def show(name: str, method: Segment, labelled: list[Tile]) -> None:
+    means = scores(method, labelled)
+    for change, of in means.items():
+        kept = of["aji"] / means["as scanned"]["aji"]
+        print(f"{name}, {change}: AJI {of['aji']:.3f} ({kept:.0%}), F1 {of['f1']:.3f}, Dice {of['dice']:.3f}")
+
+
+def trained(folder: Path) -> Segment:
+    """By the command, with its defaults."""
+    command: list[str | Path] = [
+        Path(sys.executable).with_name("hccdata"),
+        "-w",
+        WorkspaceFolder.create(folder).root,
+    ]
+    started, used = time.perf_counter(), os.times().children_user
+    subprocess.run([*command, "train-nuclei", TILES / "train", "--microns-per-pixel", "0.25"], check=True)
+    print(
+        f"Training: {time.perf_counter() - started:.0f} s, {os.times().children_user - used:.0f} CPU-seconds"
+    )
+    subprocess.run([*command, "weights", "nuclei", folder], check=True, capture_output=True)
+    return NucleiNetwork(Weights((folder / WEIGHTS_FILE).read_bytes())).segment
+
+
+def plain_measurements(rgb: np.ndarray, labels: np.ndarray) -> None:
+    stain, families = color.rgb2hed(rgb)[..., 0].clip(0, 1), get_core_measurements()
+    for family in ("sizeshape", "zernike", "feret", "intensity", "texture"):
+        families[family](labels, stain)
+
+
+def main() -> None:
+    labelled = tiles("test")
+
+    def per_megapixel(method: Segment) -> float:
+        return seconds(lambda: [method(rgb, 0.25) for rgb, _ in labelled], 3) / len(labelled)
+
+    report(
+        "Default segmentation, per megapixel", per_megapixel(segment), "watershed", per_megapixel(watershed)
+    )
+    roi = np.vstack([np.hstack([rgb for rgb, _ in pair]) for pair in (labelled[:2], labelled[2:4])])
+    stains, labels = Stains.estimate(roi), whole_nuclei(segment(roi, 0.25))
+    ours = seconds(lambda: summarise(measure(roi, labels, stains), 0.25), 5)
+    peer = seconds(lambda: plain_measurements(roi, labels), 3)
+    report(f"Measuring {labels.max()} nuclei, with ROI features", ours, "cp-measure's own calls", peer)
+    show("Watershed", watershed, labelled)
+    show("Default", segment, labelled)
+    with TemporaryDirectory() as folder:
+        network = trained(Path(folder))
+    show("Network", network, labelled)
+    print(f"Network, per megapixel: {per_megapixel(network):.3f} s")

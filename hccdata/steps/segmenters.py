@@ -30,7 +30,10 @@ if TYPE_CHECKING:
 TRAINING_VERSION = 1
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
 WEIGHTS_FILE = "weights.safetensors"
-_STEPS = {"scans": "hccdata.steps.scan_training:ScanTraining"}
+_STEPS = {
+    "scans": "hccdata.steps.scan_training:ScanTraining",
+    "nuclei": "hccdata.steps.nuclei_training:NucleiTraining",
+}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,10 @@ from hccdata.workspace.feature_set import ImageFilter
 from hccdata.workspace.network import Network
 from hccdata.workspace.yaml_file import Section, Text
 
-_KINDS = {"scans": "hccdata.workspace.segmenter:ScanSegmenter"}
+_KINDS = {
+    "scans": "hccdata.workspace.segmenter:ScanSegmenter",
+    "nuclei": "hccdata.workspace.nuclei_segmenter:NucleiSegmenter",
+}
 
 
 class Split(Section):

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from hccdata.lazy import submodules_of
+
 if TYPE_CHECKING:
     import numpy as np
 
     from hccdata.segmentation.nuclei.stains import Stains
+
+__getattr__ = submodules_of(__name__)
 
 
 def segment(rgb: np.ndarray, microns_per_pixel: float, stains: Stains | None = None) -> np.ndarray:
