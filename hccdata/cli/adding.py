@@ -26,7 +26,9 @@ def add_cohort(context: Context, name: str, given: Sequence[Path]) -> None:
             f"{workspace.label('cohorts', twins[0])} exists. Edit it, or choose another name."
         )
     with closing(context):
-        draft = draft_cohort(workspace, [_found(context, path) for path in given], manifest, context.executor)
+        draft = draft_cohort(
+            workspace, [found_path(context, path) for path in given], manifest, context.executor
+        )
     tables = {manifest: draft.manifest, slide_manifest_beside(manifest): draft.slide_manifest}
     drafted = {path: table for path, table in tables.items() if table is not None}
     for path in filter(Path.exists, drafted):
@@ -43,7 +45,7 @@ def add_cohort(context: Context, name: str, given: Sequence[Path]) -> None:
         print(f"and {len(draft.doubts) - MOST_DOUBTS} more.")
 
 
-def _found(context: Context, path: Path) -> Path:
+def found_path(context: Context, path: Path) -> Path:
     """As the shell sees it, or as a cohort's file would."""
     for candidate in (Path(os.path.normpath(path.absolute())), context.workspace.resolve(str(path))):
         if candidate.exists():

@@ -15,6 +15,7 @@ from hccdata.errors import DataError, DefinitionError, some_of
 from hccdata.features.extractor import Extractor, Measured, Scan, extractor_named, read_parameter_file
 from hccdata.segmentation.regions import ZONE_VERSION, ZONES, Region
 from hccdata.segmentation.whole import WHOLE_IMAGE, WHOLE_REGIONS, whole_region
+from hccdata.steps.nuclei_weights import with_nuclei_weights
 from hccdata.steps.readers import segmenting_identity, with_segmenters
 from hccdata.store.schema import FeatureVersion
 from hccdata.workspace import yaml_file
@@ -82,7 +83,8 @@ class Recipe:
     def with_weights(self, context: Context) -> Recipe:
         files = context.store.sources.of(map(context.workspace.portable, self.extractor.weight_files()))
         weights = {file: digest for file, digest in files.items() if digest}
-        return replace(self, definition=with_segmenters(context, self.definition), weights=weights)
+        definition = with_nuclei_weights(context, with_segmenters(context, self.definition), self.extractor)
+        return replace(self, definition=definition, weights=weights)
 
     @cached_property
     def regions(self) -> list[str]:
@@ -105,6 +107,7 @@ class Recipe:
             definition.lesions,
             definition.as_stored,
             *segmenting_identity(definition),
+            *filter(None, [definition.nuclei_weights]),
             *([ZONE_VERSION, definition.zone.model_dump()] if self.has_zone else []),
         )
 

@@ -42,6 +42,8 @@ class FeatureSet(Section):
     params: Any = None
     segmenters: dict[str, Segmenting] = {}
     """Filled in for the readers that are segmenters, so that a model's record keeps their weights."""
+    nuclei_weights: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
+    """Filled in likewise, for nuclei that a network finds."""
 
     @property
     def is_of_slides(self) -> bool:
@@ -53,7 +55,8 @@ class FeatureSet(Section):
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
-        of_scans = set(self.model_dump(exclude_defaults=True)) - {"extractor", "slides", "params"}
+        of_slides = {"extractor", "slides", "params", "nuclei_weights"}
+        of_scans = set(self.model_dump(exclude_defaults=True)) - of_slides
         if self.is_of_slides and of_scans:
             raise ValueError(
                 f'"{min(of_scans)}" is for scans, and this feature set measures slides. Remove it.'
