@@ -55,12 +55,12 @@ def paired(results: Results, model: ModelFacts, other: ModelFacts, censoring: st
     ours, theirs = (results.unseen(results.predictions, one) for one in (model, other))
     if ours.is_empty() or ours["of_class"].count() or ours.height != theirs.height:
         return Difference(np.nan, np.nan)
-    variances = []
+    variances: list[float] = []
     for rows, others in zip(ours.partition_by("repeat"), theirs.partition_by("repeat"), strict=True):
         target = Target.of(rows, model.horizon_days, censoring)
         risks = np.column_stack([rows["risk"], others["risk"]])
         if target.is_survival:
-            variances.append(np.nanvar(np.diff(_resampled([(rows, target, risks)]))))
+            variances.append(float(np.nanvar(np.diff(_resampled([(rows, target, risks)])))))
         else:
             variances.append(
                 delong_test(target.label, risks[:, 0], risks[:, 1], target.weight, patients_of(rows))[1]

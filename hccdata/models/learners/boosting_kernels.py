@@ -121,8 +121,8 @@ def _scan(
     histograms: np.ndarray,
     sent_left: np.ndarray,
     total: int,
-    least: float,
-    ridge: float,
+    least: np.float32,
+    ridge: np.float32,
     fits: np.ndarray,
     cuts: np.ndarray,
 ) -> None:
@@ -139,7 +139,7 @@ def _scan(
 
 
 @kernel
-def _fit_of(pair: int, least: float, ridge: float) -> float:
+def _fit_of(pair: int, least: np.float32, ridge: np.float32) -> np.float32:
     """How much a leaf with these sums lowers the loss."""
     gradient, hessian = np.float32(np.int32(pair >> 32)), np.float32(np.int32(pair))
     return gradient * gradient / (hessian + ridge) if hessian >= least else np.float32(-np.inf)
