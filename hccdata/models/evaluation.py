@@ -21,8 +21,6 @@ from hccdata.workspace.validation import Validation
 
 PAPER_LABELS = "paper_labels"
 Z_95 = 1.959964
-# Resampling patients misses the variance that comes from refitting on other patients, which is about as large.
-REFITTING_FACTOR = 2
 BOOTSTRAPS_FOR_VARIANCE, BOOTSTRAPS_FOR_PERCENTILES = 200, 1000
 USUAL_YEARS = (1, 2, 3, 5)
 FEWEST_ON_EITHER_SIDE = 5
@@ -153,7 +151,7 @@ class Evaluation:
                 yield self._row(metric, time, value, *limits)
 
     def _around(self, value: float, variance: float) -> tuple[float, float]:
-        reach = Z_95 * np.sqrt(variance * (REFITTING_FACTOR if self.is_refitted else 1))
+        reach = Z_95 * np.sqrt(variance * (self.validation.refitting_factor if self.is_refitted else 1))
         return value - reach, value + reach
 
     def _row(self, metric: str, time: float | None, value: float, low: float, high: float) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from hccdata.models.evaluation import PAPER_LABELS, REFITTING_FACTOR, Z_95, discrimination
+from hccdata.models.evaluation import PAPER_LABELS, Z_95, discrimination
 from hccdata.models.sample import patients_of
 from hccdata.models.target import Target
 from hccdata.report.blocks import interval
@@ -24,9 +24,11 @@ class Difference:
 
     @classmethod
     def of(cls, results: Results, value: float, variance: float) -> "Difference":
-        """Refitting doubles a cross-validated variance."""
+        """Refitting adds to a cross-validated variance."""
         is_refitted = results.is_training_cohort and not results.study.validation.is_held_out
-        return cls(value, np.sqrt(variance * (REFITTING_FACTOR if is_refitted else 1)))
+        return cls(
+            value, np.sqrt(variance * (results.study.validation.refitting_factor if is_refitted else 1))
+        )
 
     @property
     def p(self) -> float:

@@ -36,6 +36,14 @@ class Validation(Section):
         """Whether there is one test set, which the stored model never sees."""
         return self.scheme in ("holdout", "by_date")
 
+    @property
+    def refitting_factor(self) -> int:
+        """Resampling patients misses the variance that comes from refitting on other patients, which is about as large.
+
+        In leave-one-out it is twice as large, since a feature that matches the outcome by luck serves every fold.
+        """
+        return 3 if self.scheme == "leave_one_out" else 2
+
     @model_validator(mode="after")
     def _refuse_idle_keys(self) -> Self:
         changed = self.model_dump(exclude_defaults=True, exclude={"scheme", "bootstraps"})

@@ -7,7 +7,7 @@ from benchmarks.study_rows import simulated, study_of
 from hccdata.models.plan import plans_of
 from hccdata.models.validation import train
 from hccdata.parallel.executor import Inline
-from hccdata.stats.discrimination import auc, tying_alike
+from hccdata.stats.discrimination import auc, delong_variance, tying_alike
 
 LEAVE_ONE_OUT = {"scheme": "leave_one_out", "bootstraps": 20}
 
@@ -25,6 +25,16 @@ def test_pairs_with_one_profile_count_half():
     won = (np.sign(risk[event][:, None] - risk[~event]) + 1) / 2
     expected = np.where(profile[event][:, None] == profile[~event], 0.5, won).mean()
     assert tying_alike(lambda one: auc(event, one), risk, profile) == pytest.approx(expected)
+
+
+def test_the_interval_triples_delongs_variance():
+    rows = noise(0, 5)
+    [model] = train(rows, study_of(selection="none", validation=LEAVE_ONE_OUT), Inline())
+    variance, row = (
+        delong_variance(rows["event"].to_numpy(), model.predictions["risk"].to_numpy()),
+        model.metrics[0],
+    )
+    assert row["ci_high"] - row["value"] == pytest.approx(1.96 * np.sqrt(3 * variance), rel=1e-3)
 
 
 def test_every_fold_trains_on_the_same_mix_of_outcomes():
