@@ -245,5 +245,7 @@ def _measures(results: Results) -> list[str]:
         "Discrimination is the AUC or, for time to event, Harrell's and Uno's C and the time-dependent AUC.",
         "Calibration was assessed by curves, the Brier score and the Hosmer-Lemeshow test, and usefulness by decision curves.",
         "The 95% intervals use DeLong's variance for the AUC of a yes/no outcome and a bootstrap of patients otherwise.",
-        "Variances were doubled to allow for refitting." if is_refitted else "",
+        f"Variances were multiplied by {results.study.validation.refitting_factor} to allow for refitting."
+        if is_refitted
+        else "",
     ]
