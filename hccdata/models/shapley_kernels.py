@@ -30,9 +30,10 @@ def tree_shares(
                 node, partings, taken_from_row = waiting.pop()
                 if partings:
                     follows_row[partings - 1] = False
-                while (column := feature[node]) >= 0:
+                while feature[node] >= 0:
+                    column = feature[node]
                     cell = matrix[row, column]
-                    goes_left = gap_goes_left[node] != 0 if np.isnan(cell) else cell <= value[node]
+                    goes_left = cell <= value[node] or (np.isnan(cell) and gap_goes_left[node] != 0)
                     own = left[node] if goes_left else right[node]
                     typical = left[node] if value[node] >= 0 else right[node]
                     place = 0

@@ -40,13 +40,12 @@ def _shown(value: Any) -> str:
 
 def changed_files(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[Change]:
     """Each has source and digest. A file that was only renamed is the same file."""
-    gone, come = (
-        set(one.join(other, "digest", "anti")["source"].drop_nulls())
-        for one, other in ((old, new), (new, old))
-    )
-    yield Change("files changed", sorted(gone & come))
-    yield Change("files added", sorted(come - gone))
-    yield Change("files removed", sorted(gone - come))
+    before, after = (set(one["source", "digest"].drop_nulls().rows()) for one in (old, new))
+    changed = {source for source, _ in before - after} & {source for source, _ in after - before}
+    yield Change("files changed", sorted(changed))
+    for what, own, other in (("files added", after, before), ("files removed", before, after)):
+        digests = {digest for _, digest in other}
+        yield Change(what, sorted({source for source, digest in own if digest not in digests} - changed))
 
 
 def changed_rows(table: str, old: pl.LazyFrame, new: pl.LazyFrame) -> Iterator[Change]:

@@ -29,9 +29,11 @@ def moment_of(session: Session, as_of: AsOf | None) -> Moment:
         at, current = tag.created_at, {*tag.snapshot_ids, *tag.model_ids}
     elif given := time_of(as_of):
         at = given
-        tenures = session.exec(select(Tenure))
-        current = {one.id for one in snapshots if one.created_at <= at < (one.replaced_at or datetime.max)}
-        current |= {one.model_id for one in tenures if one.started_at <= at < (one.ended_at or datetime.max)}
+        spans = [
+            *((one.id, one.created_at, one.replaced_at) for one in snapshots),
+            *((one.model_id, one.started_at, one.ended_at) for one in session.exec(select(Tenure))),
+        ]
+        current = {name for name, start, end in spans if start <= at and (end is None or at < end)}
     else:
         advice = suggestion(str(as_of), session.exec(select(Tag.name)))
         raise DefinitionError(f'"{as_of}" is neither a date such as 2027-01-31 nor a tag. {advice}')
