@@ -22,7 +22,6 @@ from hccdata.features.nuclei.roi import summarise
 from hccdata.segmentation.nuclei import segment
 from hccdata.segmentation.nuclei.accuracy import agreement
 from hccdata.segmentation.nuclei.labels import whole_nuclei
-from hccdata.segmentation.nuclei.network import NucleiNetwork
 from hccdata.segmentation.nuclei.stains import Stains
 from hccdata.segmentation.unet.weights import Weights
 from hccdata.steps.segmenters import WEIGHTS_FILE
@@ -111,6 +110,8 @@ def show(name: str, method: Segment, labelled: list[Tile]) -> None:
 
 def trained(folder: Path) -> Segment:
     """By the command, with its defaults."""
+    from hccdata.segmentation.nuclei.network import NucleiNetwork
+
     command: list[str | Path] = [
         Path(sys.executable).with_name("hccdata"),
         "-w",

@@ -18,6 +18,7 @@ from hccdata.imaging.box import Box
 from hccdata.steps.chosen_rois import Row, SlideSource, box_of, unchanged_files
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import Computed, Item, compute_missing
+from hccdata.steps.nuclei_weights import weights_file
 from hccdata.steps.recipe import Recipe
 from hccdata.store.blobs import Blobs
 from hccdata.store.item_numbers import ITEM
@@ -49,6 +50,7 @@ def compute_nuclei(context: Context, recipe: Recipe, rois: Mapping[str, Row], la
         nuclei = context.workspace.root / slide["nuclei_source"] if extractor.is_imported else None
         boxes = [box_of(rois[key]) for key in keys]
         works.append(partial(_survey, SlideSource.of(context, slide), boxes, nuclei, blobs))
+    weights = weights_file(context, recipe.definition, extractor) if works else None
     if works:
         list(context.executor.map(call, [extractor.prepare], f"{label} (preparing)"))
     for done in context.executor.map(call, works, f"{label} (stains)") if works else ():
@@ -60,7 +62,14 @@ def compute_nuclei(context: Context, recipe: Recipe, rois: Mapping[str, Row], la
                 continue
             stains, outlines = done.value
             work = partial(
-                _measure, extractor, SlideSource.of(context, roi), box_of(roi), stains, outlines[index], blobs
+                _measure,
+                extractor,
+                SlideSource.of(context, roi),
+                box_of(roi),
+                stains,
+                weights,
+                outlines[index],
+                blobs,
             )
             imported = {roi["nuclei_source"]: roi["nuclei_digest"]} if extractor.is_imported else {}
             items[key] = Item(work, files[key] | imported | dict(recipe.weights))
@@ -97,14 +106,22 @@ def _survey(
 
 
 def _measure(
-    extractor: Nuclei, source: SlideSource, box: Box, stains: Stains, imported: str | None, blobs: Blobs
+    extractor: Nuclei,
+    source: SlideSource,
+    box: Box,
+    stains: Stains,
+    weights: Path | None,
+    imported: str | None,
+    blobs: Blobs,
 ) -> pl.DataFrame:
     from hccdata.features.nuclei.measurements import measure
     from hccdata.imaging.label_runs import packed, unpacked
     from hccdata.segmentation.nuclei.labels import whole_nuclei
 
     rgb = source.read(box, MICRONS_PER_PIXEL)
-    labels = unpacked(blobs.get(imported)) if imported else whole_nuclei(extractor.segment(rgb, stains))
+    labels = (
+        unpacked(blobs.get(imported)) if imported else whole_nuclei(extractor.segment(rgb, stains, weights))
+    )
     nuclei = measure(rgb, labels, stains)
     if nuclei.is_empty():
         advice = "Check that the file of nuclei covers it." if imported else "See `hccdata thumbnails`."

@@ -20,8 +20,10 @@ from hccdata.steps.context import Context
 from hccdata.steps.fan_out import Computed, Item, compute_missing
 from hccdata.steps.features import Features, rows_of
 from hccdata.steps.nuclei_values import OUTLINES_BLOB, compute_nuclei, summary_of
+from hccdata.steps.nuclei_weights import networks_of
 from hccdata.steps.patients import Patients
 from hccdata.steps.recipe import Extracted, Recipe
+from hccdata.steps.segmenters import trainings
 from hccdata.steps.slides import Slides
 from hccdata.steps.step import Step
 from hccdata.store.item_numbers import ITEM, NUMBERED_MEMBERS
@@ -49,7 +51,11 @@ class RoiFeatures(Features):
     """One row per accepted ROI, or per nucleus in one. Only fingerprints that no cohort has had are computed."""
 
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
-        return [Slides(), Patients()]
+        networks = []
+        # A fault in the parameters is reported when the step runs.
+        with suppress(DefinitionError):
+            networks = networks_of(workspace, Recipe.load(workspace, self.name).extractor)
+        return [Slides(), Patients(), *trainings(workspace, networks)]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
         if chosen_rois(context, cohort, context.workspace.feature_set(self.name).slides).is_empty():

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from hccdata.columns import Column
-from hccdata.errors import DefinitionError
 from hccdata.features.extractor import Extractor
 from hccdata.features.nuclei import catalog
+from hccdata.segmentation import nuclei
 from hccdata.workspace.yaml_file import Section, Text
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ IMPORTED = "imported"
 
 class Params(Section):
     segmenter: Text | None = None
-    """`imported` for the manifest's column `nuclei`. By default, the method that needs no weights."""
+    """A file in segmenters/, or `imported` for the manifest's column `nuclei`. By default, the method without weights."""
 
 
 class Nuclei(Extractor):
@@ -31,12 +32,6 @@ class Nuclei(Extractor):
     def is_imported(self) -> bool:
         return self.params.segmenter == IMPORTED
 
-    def check(self) -> None:
-        if self.params.segmenter not in (None, IMPORTED):
-            raise DefinitionError(
-                f'there is no segmenter "{self.params.segmenter}". Leave it out, or say "{IMPORTED}".'
-            )
-
     def columns(self) -> list[Column]:
         return list(catalog.NUCLEUS_COLUMNS)
 
@@ -45,10 +40,13 @@ class Nuclei(Extractor):
 
         prepare()
 
-    def segment(self, rgb: np.ndarray, stains: Stains) -> np.ndarray:
-        from hccdata.segmentation.nuclei import segment
+    def identity(self) -> Any:
+        """A network is known by its weights, whatever its name."""
+        return {"segmenter": IMPORTED if self.is_imported else None}
 
-        return segment(rgb, catalog.MICRONS_PER_PIXEL, stains)
+    def segment(self, rgb: np.ndarray, stains: Stains, weights: Path | None) -> np.ndarray:
+        method = nuclei.network.stored_network(weights).segment if weights else nuclei.segment
+        return method(rgb, catalog.MICRONS_PER_PIXEL, stains)
 
 
 class NucleiRoi(Nuclei):
