@@ -20,7 +20,11 @@ def report_scores(queries: Queries, cohort: str, model_ids: Sequence[str]) -> No
         )
 
     predictions = rows_of("predictions").filter(~pl.col("out_of_fold"))
-    risks = with_reasons(predictions, rows_of("contributions"), rows_of("out_of_range"))
+    more = pl.when(pl.len() > 1).then(pl.format(" and {} more", pl.len() - 1)).otherwise(pl.lit(""))
+    row = ["model_id", "patient_id", "lesion"]
+    beyond = rows_of("out_of_range").group_by(row).agg(out_of_range=pl.col("feature").min() + more)
+    risks = with_reasons(predictions, rows_of("contributions"), shows_values=True)
+    risks = risks.join(beyond, row, "left", nulls_equal=True)
     keys = ["patient_id", "lesion", "horizon_days", "class"]
     flags = ["was_trained_on", "mask_was_trained_on"]
     print(

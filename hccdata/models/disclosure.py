@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hccdata.errors import HccdataError
+from hccdata.errors import HccdataError, some_of
 from hccdata.models.contributions import Prepared
 from hccdata.models.forest import Forest
 from hccdata.models.scaling import filled
 from hccdata.models.scorers import BoostedTrees, RadialKernel, SurvivalForest
+from hccdata.models.training_summary import SMALLEST_GROUP, TrainingSummary
 
 MOST_LONE_LEAVES = 0.02
 """As a share. A bootstrap makes a few, whatever the least size of a leaf."""
+MOST_LONE_CATEGORIES = 3
 
 
 def disclosures(prepared: Iterable[Prepared], patients: np.ndarray) -> Iterator[str]:
@@ -31,6 +33,18 @@ def disclosures(prepared: Iterable[Prepared], patients: np.ndarray) -> Iterator[
             yield "ComBat's effects name your sites or scanners."
             if not harmonisation.adapts:
                 yield "Without `adapt: true` under `combat:`, the model refuses any other site or scanner."
+
+
+def rare_categories(shared: TrainingSummary) -> Iterator[str]:
+    """Likewise. With a row per lesion, a variable that holds a record number gives a term for each patient."""
+    for name, one in shared.distributions.items():
+        if (lone := sum(count <= 1 for count in one.categories.values())) > MOST_LONE_CATEGORIES:
+            raise HccdataError(
+                f'The model has {lone} categories of "{name}" that a single patient has, which may identify them. '
+                "Merge them with `values:`, or drop the variable, and retrain."
+            )
+        if rare := [category for category, count in one.categories.items() if count < SMALLEST_GROUP]:
+            yield f'It names categories of "{name}" that under {SMALLEST_GROUP} patients have: {some_of(rare, 50)}.'
 
 
 def _of_forest(forest: Forest, matrix: np.ndarray, patients: np.ndarray) -> str:

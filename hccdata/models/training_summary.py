@@ -103,14 +103,6 @@ class TrainingSummary(Plain):
         }
         return self.model_copy(update={"distributions": distributions})
 
-    def rare_categories(self) -> list[str]:
-        return [
-            f"{name} = {category}"
-            for name, one in self.distributions.items()
-            for category, count in one.categories.items()
-            if count < SMALLEST_GROUP
-        ]
-
 
 def inputs_of(
     rows: pl.DataFrame, parts: Mapping[str, Parts], pipeline: Pipeline | PooledPipeline

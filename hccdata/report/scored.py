@@ -1,4 +1,4 @@
-"""A scored cohort against the training patients, and what moves each patient's risk."""
+"""A scored cohort against the training patients, and what moves each patient's risk. The page names nobody."""
 
 from __future__ import annotations
 
@@ -46,20 +46,20 @@ def contributions(results: Results) -> Section:
     for model in results.current_models if results.contributions.height else ():
         own = results.predictions.filter(model_id=model.id)
         own = own.filter("is_high_risk") if model.classes else own
-        own = with_reasons(own, results.contributions, results.out_of_range).sort(
+        own = with_reasons(own, results.contributions, shows_values=False).sort(
             "risk", "patient_id", "lesion", descending=[True, False, False]
         )
         rows = [
-            {"Patient": row["patient_id"]}
-            | ({"Lesion": row["lesion"] or ""} if own["lesion"].count() else {})
-            | ({"Class": row["class"]} if model.classes else {})
+            {"Rank": str(rank)}
+            | ({"Called": row["class"]} if model.classes else {})
             | {"Risk": number(row["risk"], 3) + " (in sample)" * bool(row["was_trained_on"])}
             | {"Main features": row["main_features"] or ""}
-            for row in own.head(MOST_PATIENTS).iter_rows(named=True)
+            for rank, row in enumerate(own.head(MOST_PATIENTS).iter_rows(named=True), start=1)
         ]
         note = (
             "In brackets, the feature's Shapley value: how far it moves the model's score, before calibration, from a "
-            "typical training patient's. It describes the model, not a cause. The SQL view contributions has more."
+            "typical training patient's. It describes the model, not a cause. The SQL view contributions has "
+            "the patients' ids and values."
         )
         whose = f"the {MOST_PATIENTS} highest risks" if own.height > MOST_PATIENTS else "each risk"
         tables.append(
@@ -68,20 +68,20 @@ def contributions(results: Results) -> Section:
     return Section("contributions", "Contributions", tables=tables)
 
 
-def with_reasons(predictions: pl.DataFrame, contributed: pl.DataFrame, outside: pl.DataFrame) -> pl.DataFrame:
-    """With main_features and out_of_range, as text."""
-    keys, leading = ["model_id", "patient_id", "lesion"], contributed.filter(pl.col("rank") <= MOST_REASONS)
-    said = [f"{row['feature']} = {_value(row)} ({row['contribution']:+.2g})" for row in leading.to_dicts()]
+def with_reasons(predictions: pl.DataFrame, contributed: pl.DataFrame, shows_values: bool) -> pl.DataFrame:
+    """With main_features, as text."""
+    keys = ["model_id", "patient_id", "lesion", "class"]
+    leading = contributed.filter(pl.col("rank") <= MOST_REASONS)
+    said = [
+        row["feature"] + f" = {_value(row)}" * shows_values + f" ({row['contribution']:+.2g})"
+        for row in leading.iter_rows(named=True)
+    ]
     reasons = (
         leading.with_columns(main_features=pl.Series(said, dtype=pl.String))
-        .group_by(*keys, "class")
+        .group_by(keys)
         .agg(pl.col("main_features").sort_by("rank").str.join("; "))
     )
-    more = pl.when(pl.len() > 1).then(pl.format(" and {} more", pl.len() - 1)).otherwise(pl.lit(""))
-    beyond = outside.group_by(keys).agg(out_of_range=pl.col("feature").min() + more)
-    return predictions.join(reasons, [*keys, "class"], "left", nulls_equal=True).join(
-        beyond, keys, "left", nulls_equal=True
-    )
+    return predictions.join(reasons, keys, "left", nulls_equal=True)
 
 
 def drift_verdict(drift: pl.DataFrame, horizon_days: float | None) -> str:
@@ -135,21 +135,21 @@ def _outside(outside: pl.DataFrame, drift: pl.DataFrame) -> str:
 
 
 def _outside_table(model: ModelFacts, outside: pl.DataFrame) -> Table:
+    counts = (
+        outside.group_by("feature", "training_low", "training_high")
+        .agg(pl.col("patient_id").n_unique())
+        .sort("patient_id", "feature", descending=[True, False])
+    )
     rows = [
         {
-            "Patient": " lesion ".join(filter(None, (row["patient_id"], row["lesion"]))),
-            "Feature": row["feature"],
-            "Value": _value(row),
-            "Training range": "other categories"
-            if row["category"]
-            else f"{row['training_low']:.4g} to {row['training_high']:.4g}",
+            "Feature": feature,
+            "Training range": "other categories" if low is None else f"{low:.4g} to {high:.4g}",
+            "Patients beyond it": str(patients),
         }
-        for row in outside.head(MOST_PATIENTS).iter_rows(named=True)
+        for feature, low, high, patients in counts.head(MOST_FEATURES).iter_rows()
     ]
-    note = f"The SQL view out_of_range has all {outside.height:,}." * (outside.height > len(rows))
-    return Table(
-        model.file_name("out_of_range"), f"Values beyond the training range{model.at_horizon}.", rows, note
-    )
+    caption = f"The features{model.at_horizon} that most often lie beyond the training range."
+    return Table(model.file_name("out_of_range"), caption, rows, "The SQL view out_of_range has each value.")
 
 
 def _bars(drift: pl.DataFrame) -> Any:

@@ -94,7 +94,9 @@ def _pairs(before: Moment, after: Moment) -> list[tuple[Any, Any]]:
 
     def current(moment: Moment) -> dict[str, Any]:
         snapshots = [
-            one for one in moment.snapshots if not one.replaced_at and one.stage not in ("models", "reports")
+            one
+            for one in moment.snapshots
+            if not one.replaced_at and one.stage not in ("models", "promotions", "reports")
         ]
         return {_title(one): one for one in (*snapshots, *(one for one in moment.models if one.is_current))}
 

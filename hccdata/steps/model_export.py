@@ -10,7 +10,7 @@ from hccdata.clinical.expressions import Expressions
 from hccdata.errors import DefinitionError, HccdataError, about, some_of
 from hccdata.features.extractor import BUILT_IN
 from hccdata.models.contributions import prepared
-from hccdata.models.disclosure import disclosures
+from hccdata.models.disclosure import disclosures, rare_categories
 from hccdata.models.sample import batches_of, patients_of
 from hccdata.models.scoring import parts_for
 from hccdata.steps.context import Context
@@ -58,7 +58,7 @@ def export_models(context: Context, study: str, model_id: str | None, file: Path
         weights = {digest: store.blobs.get(digest) for digest in contents.segmenters()}
     if weights:
         notes.append(
-            "It has a segmenter's weights, which list the SHA-256 of each scan that it was trained on."
+            "It has a segmenter's weights, which list the SHA-256 of each file that it was trained on."
         )
     with about(file):
         write_file(file, contents, weights)
@@ -76,10 +76,7 @@ def _disclosed(store: Store, record: ModelRecord) -> Iterator[str]:
 def _shared(context: Context, model: Model, record: ModelRecord, notes: list[str]) -> ModelRecord:
     workspace, study = context.workspace, record.settings()
     summary = record.summary(context.store).to_share(record.pipeline)
-    if rare := summary.rare_categories():
-        notes.append(
-            f"The model has a term for each of these, which under 5 patients have: {some_of(rare, 50)}."
-        )
+    notes += rare_categories(summary)
     local = [name for name, rule in study.include.items() if Expressions().names_in(rule) & _OF_THIS_COHORT]
     if local:
         notes.append(f"These rules of `include` read ids, sites or dates, and stay behind: {some_of(local)}.")

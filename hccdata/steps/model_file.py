@@ -15,6 +15,7 @@ from hccdata.steps.model_record import ModelRecord
 from hccdata.store.files import atomically
 from hccdata.store.tables.models import ATTRIBUTIONS, METRICS, SELECTIONS
 from hccdata.store.tables.parts import PART_WEIGHTS
+from hccdata.workspace.feature_set import FeatureSet
 
 CONTENTS = "model.json"
 MOST_JSON_BYTES, MOST_BYTES = 200_000_000, 1_000_000_000
@@ -35,12 +36,10 @@ class Contents(Plain):
 
     def segmenters(self) -> set[str]:
         """The digests of their weights."""
-        definitions = (
-            one.definition or {} for model in self.models for one in model.record.features.values()
-        )
-        return {
-            one["weights"] for definition in definitions for one in definition.get("segmenters", {}).values()
-        }
+        features = [one.definition for model in self.models for one in model.record.features.values()]
+        definitions = [FeatureSet.model_validate(one) for one in features if one]
+        of_scans = {one.weights for definition in definitions for one in definition.segmenters.values()}
+        return of_scans | {one.nuclei_weights for one in definitions if one.nuclei_weights}
 
 
 def write_file(path: Path, contents: Contents, weights: Mapping[str, bytes]) -> None:

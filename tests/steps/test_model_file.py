@@ -91,6 +91,16 @@ def test_rows_in_disguise_are_not_exported(tmp_path, more, message):
     assert not (tmp_path / "s.hccmodel").exists()
 
 
+def test_record_numbers_are_not_exported(project):
+    table = add_hospital(project)
+    lesions = pl.read_csv(table).join(pl.DataFrame({"Lesion": [1, 2]}), how="cross")
+    lesions.with_columns(Cause="record of " + pl.col("ID")).write_csv(table)
+    edit(project.root / "cohorts/main.yaml", "    variables", "    lesion: Lesion\n    variables")
+    project.write("studies/s.yaml", STUDY + "unit: lesion")
+    run(project)
+    assert '60 categories of "cause"' in project.cli("export-model", "s", project.root / "file").err
+
+
 def test_a_workspace_without_the_training_cohort_works(project, files):
     file = files[""][1]
     add_hospital(project, "main", 30, seed=1)

@@ -40,7 +40,8 @@ def test_score_shows_drift_range_and_reasons(project, table):
     folder = project.root / "reports/s/other"
     with (folder / "tables/drift.csv").open(encoding="utf-8-sig") as file:
         assert [row["Feature"] for row in csv.DictReader(file) if row["Drifted"] == "yes"] == ["age"]
-    assert "OTHER-000" in (folder / "tables/contributions.csv").read_text()
+    assert f"{feature} ({value:+.2g})" in (folder / "tables/contributions.csv").read_text()
+    assert "OTHER-" not in (folder / "index.html").read_text()
 
 
 @pytest.mark.parametrize(("horizon", "link"), [("", np.array), ("horizons: 2 years", logit)])
