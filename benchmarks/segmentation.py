@@ -1,6 +1,6 @@
 """Trains the `small` segmenter on each public set through the hccdata command, and measures it on test patients.
 
-The sets are not part of the project: `shared/data`, beside the repository, holds them.
+The network of liver_ct is also timed. The sets are not part of the project: they lie beside it, in shared/data.
 """
 
 import sys
@@ -11,7 +11,11 @@ from resource import RUSAGE_CHILDREN, getrusage
 import polars as pl
 
 import hccdata
+from benchmarks.sliding_window import against_sliding_window
 from benchmarks.timing import wall_seconds
+from hccdata.segmentation.unet.weights import Weights
+from hccdata.steps.context import Context
+from hccdata.steps.segmenters import export_weights
 from hccdata.workspace.folder import WorkspaceFolder
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -56,9 +60,23 @@ def measure(root: Path, name: str) -> None:
         print(f"  {row['structure']}: {', '.join(figures)}", flush=True)
 
 
+def compare_inference(root: Path) -> None:
+    """On the test patients of liver_ct, enlarged to a scanner's matrix."""
+    patients = hccdata.open(root).sql("select patient_id from segmenter_patients where split = 'test'")
+    weights = export_weights(Context(WorkspaceFolder(root)), "unet", root / "weights")
+    scans = [
+        [DATA / "liver_ct" / kind / f"{one}.nii.gz" for kind in ("images", "labels")]
+        for (one,) in patients.rows()
+    ]
+    against_sliding_window(Weights(weights.read_bytes()), scans)
+
+
 def main() -> None:
     if not DATA.is_dir():
-        return print(f"Segmentation is not measured: there is no {DATA}.", file=sys.stderr)
+        print(f"Segmentation is not measured: there is no {DATA}.", file=sys.stderr)
+        return
     for name in SETS:
         with tempfile.TemporaryDirectory() as scratch:
             measure(Path(scratch), name)
+            if name == "liver_ct":
+                compare_inference(Path(scratch))

@@ -76,6 +76,7 @@ def surfaces(cases: list[Case]) -> Drawing:
                     shade=True,
                     lightsource=LightSource(200, 35),
                     antialiased=False,
+                    linewidths=0,
                     rasterized=True,
                 )
                 axes.add_collection3d(shaded)

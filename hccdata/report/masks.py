@@ -48,7 +48,8 @@ def _summary(results: MaskResults) -> Section:
     parts = scans.group_by("split").agg(pl.col("patient_id").n_unique()).sort("split").rows()
     paragraphs = [
         f"{counted(scans.height, 'scan')} of {counted(scans['patient_id'].n_unique(), 'patient')} were segmented: "
-        f"{listed([f'{count} {part}' for part, count in parts])}. Test patients had no part in making the weights."
+        f"{listed([counted(count, f'{part} patient') for part, count in parts])}. "
+        "Test patients had no part in making the weights."
     ]
     for structure, is_missed in ((LIVER, ~scans["has_liver"]), (LESION, scans["lesions"] == 0)):
         if structure in results.design.structures and is_missed.any():

@@ -137,6 +137,12 @@ class AutomaticMasks(Step):
         return lesions.with_columns(lesion=pl.Series(lesion_ids(found, drawn, taken))).to_dicts()
 
     def _notices(self, scans: pl.DataFrame, design: Design) -> Iterator[dict[str, Any]]:
+        if scans.is_empty():
+            modality = design.preparation["modality"]
+            yield {
+                "kind": "skipped",
+                "message": f"{self.name} segmented nothing. It takes {modality or 'any'} scans.",
+            }
         for scan in scans.iter_rows(named=True):
             for structure, is_found in ((LIVER, scan["has_liver"]), (LESION, scan["lesions"])):
                 if structure in design.structures and not is_found:

@@ -68,7 +68,9 @@ class MaskReport(Report):
             return Draft({SEGMENTATION_METRICS.name: SEGMENTATION_METRICS.frame()})
         images, masks, livers = choose(context, cohort, ImageFilter())
         images = images.join(
-            scans.filter(pl.col("split") != TRAINING), ["patient_id", "image_id"], maintain_order="left"
+            scans.filter(pl.col("split") != TRAINING).drop("lesions"),
+            ["patient_id", "image_id"],
+            maintain_order="left",
         )
         # A correction starts from the automatic mask, so it would flatter it.
         masks = masks.filter(pl.col("reader").ne_missing(corrections_of(self.name)))

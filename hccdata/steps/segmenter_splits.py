@@ -19,19 +19,14 @@ def splits_of(context: Context, cohort: str, weights: str) -> pl.DataFrame:
     splits = pl.concat(
         [SEGMENTER_PATIENTS.frame(), *(store.read(one, SEGMENTER_PATIENTS.name) for one in snapshots)]
     )
-    # A derived cohort's ids already start with the cohort that has the patient's files.
-    prefixed = pl.col("cohort") + SEPARATOR + pl.col("patient_id")
+    # Ids are compared as SOURCE/ID, which is how a derived cohort has them already.
+    own_id = ("" if context.workspace.cohort(cohort).drawn_from else cohort + SEPARATOR) + pl.col(
+        "patient_id"
+    )
 
-    def was_in(part: str) -> pl.Expr:
-        own = splits.filter(weights_blob=weights, split=part)
-        ids = pl.concat(
-            [
-                own.select(prefixed).to_series(),
-                own["patient_id"].filter(own["patient_id"].str.contains(SEPARATOR)),
-            ]
-        )
-        is_derived = bool(context.workspace.cohort(cohort).drawn_from)
-        return (("" if is_derived else cohort + SEPARATOR) + pl.col("patient_id")).is_in(ids.implode())
+    def was_in(split: str) -> pl.Expr:
+        rows = splits.filter(weights_blob=weights, split=split)
+        return own_id.is_in([*rows["patient_id"], *(rows["cohort"] + SEPARATOR + rows["patient_id"])])
 
     has_seen_scan = pl.col("image_digest").is_in(Weights(store.blobs.get(weights)).design.learnt_from)
     return (

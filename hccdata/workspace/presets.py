@@ -21,11 +21,15 @@ def study_with_preset(given: Any, label: str) -> Any:
     if (name := str(given["preset"])) not in names():
         raise DefinitionError(f'{label}, key preset: "{name}" is not a preset. {suggestion(name, names())}')
     preset = yaml_file.read(FOLDER / name / "study.yaml", name)
-    used = [EVERY_SET, *_features_of(preset | given)]
-    selection = {
-        feature_set: chain for feature_set, chain in preset["selection"].items() if feature_set in used
+    # What the preset says of a feature set or learner goes with it.
+    used = {
+        "selection": [EVERY_SET, *_features_of(preset | given)],
+        "parameters": _listed((preset | given).get("learners")),
     }
-    return overridden(preset | {"selection": selection}, given)
+    kept = {
+        key: {name: one for name, one in preset.get(key, {}).items() if name in used[key]} for key in used
+    }
+    return overridden(preset | kept, given)
 
 
 def feature_sets(study: Any) -> dict[str, Any]:

@@ -105,6 +105,7 @@ def test_only_patients_outside_training_are_measured(finished):
     assert tested.height == finished.one("select count(*) from segmentation_metrics")
     assert set(tested["split"]) == {"test", "validation"}
     assert tested["dice"].min() > 0.8
+    assert set(tested["structure", "lesions"].rows()) == {("lesion", 1), ("liver", None)}
     page = (finished.root / "reports/segmenters/unet/main/index.html").read_text()
     assert all(f"figures/{name}.svg" in page for name in ("overlays", "surfaces", "training"))
 
@@ -178,7 +179,10 @@ def test_a_correction_stands_in_for_the_automatic_mask(project):
     corner[:3, :3, :3] = 1
     write_image(project.root / "corrections/bare" / exported.name, corner, GRID)
     project.run("bare", features=["automatic"])
-    measured = "select lesion, reader, round(original_shape_VoxelVolume) from features.automatic where patient_id = 'P0' and cohort = 'bare' and phase = 'arterial'"
+    measured = (
+        "select lesion, reader, round(original_shape_VoxelVolume) from features.automatic "
+        "where patient_id = 'P0' and cohort = 'bare' and phase = 'arterial'"
+    )
     assert project.rows(measured) == [("auto1", "unet", 27 * 80)]
 
 
