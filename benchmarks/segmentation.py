@@ -20,7 +20,7 @@ from hccdata.workspace.folder import WorkspaceFolder
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 # Each set's folder, the manifest's columns that take its file of labels, and the other columns.
-SETS = {
+SETS: dict[str, tuple[str, list[str], dict[str, object]]] = {
     "liver_ct": ("liver_ct", ["mask", "liver_mask"], {"modality": "CT", "label": 2, "liver_label": 1}),
     "liver_mr": ("liver_mr", ["liver_mask"], {"modality": "MR", "liver_label": 1}),
     "sarcoma_mr": ("sarcoma/MR_T1", ["mask"], {"modality": "MR"}),

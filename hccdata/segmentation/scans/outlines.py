@@ -31,7 +31,7 @@ class StoredOutlines(NamedTuple):
     lesions: Sequence[Path]
 
     def read(self) -> Outlines:
-        liver = self.liver and Mask.from_bytes(self.liver.read_bytes())
+        liver = Mask.from_bytes(self.liver.read_bytes()) if self.liver else None
         return Outlines(liver, [Mask.from_bytes(path.read_bytes()) for path in self.lesions])
 
 

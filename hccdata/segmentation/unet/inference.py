@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from monai.inferers import sliding_window_inference
 from monai.networks.blocks import Convolution
 from torch.nn.utils import fuse_conv_bn_eval
 
@@ -49,6 +50,22 @@ class Predictor:
             tile = padded[None, :, *read].contiguous(memory_format=self._layout)
             logits[:, *written] = self._model(tile)[0, :, *kept]
         return logits[inner].cpu().numpy()
+
+    @torch.inference_mode()
+    def windowed_logits(self, picture: np.ndarray, windows_at_once: int) -> np.ndarray:
+        """As `logits`, from overlapping windows of the training's size.
+
+        A network whose patches were small beside its reach has learnt to count on their padding.
+        """
+
+        def of_windows(windows: torch.Tensor) -> torch.Tensor:
+            return self._model(windows.to(self._type, memory_format=self._layout)).float()
+
+        whole, window = torch.tensor(picture, device=self._device)[None], self.design.network.patch_shape
+        blended: Any = sliding_window_inference(
+            whole, window, windows_at_once, of_windows, 0.5, "gaussian", 0.25
+        )
+        return blended[0].cpu().numpy()
 
 
 def _folded(model: torch.nn.Module) -> Any:
