@@ -15,6 +15,8 @@ from hccdata.workspace.folder import WorkspaceFolder
 COHORT = "demo"
 PATIENTS = 80
 READ_TWICE = 20
+OUTLINED_PATIENTS = 12
+"""Other patients, for the segmenter to learn from."""
 EXAMPLE_QUERY = (
     "select patient_id, phase, original_shape_MeshVolume, original_glcm_Contrast "
     "from features.tumor_radiomics order by all limit 6"
@@ -34,15 +36,25 @@ def create(folder: Path, patients: int = PATIENTS, seed: int = 0) -> WorkspaceFo
         raise DefinitionError(f"{folder} holds other files. Give the demo a new folder.")
     workspace = WorkspaceFolder.create(folder)
     write_cohort(data, patients, seed)
+    random = np.random.default_rng([seed, 1])
+    _write_scans(data / "outlined", simulate(OUTLINED_PATIENTS, random), random)
     shutil.copytree(Path(__file__).parent / "files", folder, dirs_exist_ok=True)
     return workspace
 
 
 def write_cohort(folder: Path, count: int, seed: int) -> None:
     """Scans, masks, slides, their manifests and clinical.csv; and truth.csv with what the models have to find."""
-    folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
-    patients, manifest = simulate(count, random), []
+    patients = simulate(count, random)
+    _write_scans(folder, patients, random)
+    slides.write_slides(folder, patients, random)
+    patients.drop(HIDDEN).write_csv(folder / "clinical.csv")
+    patients["patient_id", *HIDDEN].write_csv(folder / "truth.csv")
+
+
+def _write_scans(folder: Path, patients: pl.DataFrame, random: np.random.Generator) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    manifest = []
     for patient, size_mm, heterogeneity, border in patients[
         "patient_id", "tumor_size", "heterogeneity", "border"
     ].rows():
@@ -68,6 +80,3 @@ def write_cohort(folder: Path, count: int, seed: int) -> None:
             for reader in list(readings)[: 2 if modality == "MR" else 1]
         ]
     pl.DataFrame(manifest).write_csv(folder / "images.csv")
-    slides.write_slides(folder, patients, random)
-    patients.drop(HIDDEN).write_csv(folder / "clinical.csv")
-    patients["patient_id", *HIDDEN].write_csv(folder / "truth.csv")

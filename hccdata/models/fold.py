@@ -143,4 +143,5 @@ def _design(blocks: list[_Selected]) -> Design:
         chosen = [np.flatnonzero(part) for part in np.split(is_kept, ends[:-1])]
     preparations = [block.preparation[columns] for block, columns in zip(blocks, chosen, strict=True)]
     searches = [search for block in blocks for search in block.chosen.searches]
-    return Design(preparations=preparations, is_fallback=is_fallback, searches=searches)
+    lassos = [lasso for block in blocks for lasso in block.chosen.lassos]
+    return Design(preparations=preparations, is_fallback=is_fallback, searches=searches, lassos=lassos)

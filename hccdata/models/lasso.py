@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hccdata.kernels.compile import kernel
+from hccdata.models.plain import Plain
 from hccdata.models.splits import Split
 
 PENALTIES, SMALLEST_PENALTY = 20, 0.05
@@ -20,10 +21,16 @@ ENTERING_AT_ONCE = 20
 Solution = tuple[np.ndarray, np.ndarray, float]
 
 
+class LassoFit(Plain):
+    penalty: float
+    coefficients: dict[str, float]
+    """Of the terms that have one, on the standardised scale."""
+
+
 def cross_validated_lasso(
     matrix: np.ndarray, response: np.ndarray, weight: np.ndarray, splits: list[Split]
-) -> np.ndarray:
-    """The columns with a coefficient at the penalty of least held-out error."""
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The columns that have a coefficient, those coefficients, and the penalty of least held-out error."""
     centred = weight * (response - np.average(response, weights=weight))
     largest = np.abs(centred @ matrix).max() / weight.sum()
     penalties = largest * np.geomspace(1, SMALLEST_PENALTY, PENALTIES)
@@ -41,8 +48,8 @@ def cross_validated_lasso(
         errors.append(sum(map(error, (split.test for split in splits), solutions)))
         if len(errors) > np.argmin(errors) + PATIENCE:
             break
-    *_, (columns, _, _) = lasso_path(matrix, response, weight, penalties[: np.argmin(errors) + 1])
-    return np.sort(columns)
+    *_, (columns, coefficients, _) = lasso_path(matrix, response, weight, penalties[: np.argmin(errors) + 1])
+    return np.sort(columns), coefficients[np.argsort(columns)], float(penalties[np.argmin(errors)])
 
 
 def lasso_path(

@@ -9,6 +9,7 @@ import numpy as np
 from hccdata.models.combat import Harmonisation
 from hccdata.models.combinations import CombinationSearch
 from hccdata.models.densities import DensityFit
+from hccdata.models.lasso import LassoFit
 from hccdata.models.plain import Floats, Plain
 from hccdata.models.predictors import Predictor
 from hccdata.models.recalibration import Calibrator, recalibrated
@@ -44,6 +45,7 @@ class Design(Plain):
     is_fallback: bool
     """Whether selection kept nothing, so that the few strongest columns stand in."""
     searches: list[CombinationSearch] = []
+    lassos: list[LassoFit] = []
 
     @property
     def terms(self) -> list[Term]:

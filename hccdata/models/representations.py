@@ -76,9 +76,9 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
     if not any(study.final_representation in (None, name) for name in names):
         raise DefinitionError("key representations: no column is left for the model. Check the patterns.")
     clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL} - treatment)
-    if study.skip_empty_representations and Representation(CLINICAL, clinical) in found:
+    for listed in [one for one in found if one.name == CLINICAL and study.skip_empty_representations]:
         # Where nothing else is left of a combination, it would only repeat the clinical model under a wrong name.
-        found = [one for one in found if one.blocks != clinical or one.name == CLINICAL]
+        found = [one for one in found if one.blocks != listed.blocks or one is listed]
     for name, alone in ((CLINICAL, clinical), (study.treatment, blocks(treatment))):
         if name and alone and not any(one.blocks == alone or one.name == name for one in found):
             found.append(Representation(name, alone, is_comparator=True))

@@ -11,7 +11,7 @@ import numpy as np
 
 from hccdata.models.combinations import CombinationSearch, most_searched, search_combinations
 from hccdata.models.forest import ForestSettings, permutation_importance
-from hccdata.models.lasso import cross_validated_lasso
+from hccdata.models.lasso import LassoFit, cross_validated_lasso
 from hccdata.models.sample import Sample
 from hccdata.models.splits import k_fold
 from hccdata.models.target import Target, balanced
@@ -35,11 +35,12 @@ FEWEST_PAIRS = 3
 class Chosen(NamedTuple):
     columns: np.ndarray
     searches: list[CombinationSearch]
+    lassos: tuple[LassoFit, ...] = ()
 
 
 def select(chain: list[Method], sample: Sample, seed: int) -> Chosen:
     """The columns that pass every method in turn, perhaps none; with several classes, for any class."""
-    passed, searches = [], []
+    passed, searches, lassos = [], [], list[LassoFit]()
     for target in sample.target.each_class():
         kept = np.arange(len(sample.terms))
         for method in chain:
@@ -47,10 +48,11 @@ def select(chain: list[Method], sample: Sample, seed: int) -> Chosen:
                 found = _choose(method, replace(sample.with_columns(kept), target=target), seed)
                 if isinstance(found, Chosen):
                     searches += found.searches
+                    lassos += found.lassos
                     found = found.columns
                 kept = kept[found]
         passed.append(kept)
-    return Chosen(np.unique(np.concatenate(passed)), searches)
+    return Chosen(np.unique(np.concatenate(passed)), searches, tuple(lassos))
 
 
 def strengths(sample: Sample) -> np.ndarray:
@@ -84,13 +86,17 @@ def _icc(method: Icc, sample: Sample, seed: int) -> np.ndarray:
 
 
 @_choose.register
-def _lasso(method: Lasso, sample: Sample, seed: int) -> np.ndarray:
+def _lasso(method: Lasso, sample: Sample, seed: int) -> np.ndarray | Chosen:
     target, known = sample.target, sample.target.weight > 0
     rows = sample[known]
     if len(splits := k_fold(rows, method.folds, np.random.default_rng(seed))) < 2:
         return np.empty(0, int)
     weight = balanced(target.label, target.weight) if method.balanced else target.weight
-    return cross_validated_lasso(rows.values, _residuals(target)[known], weight[known], splits)
+    columns, values, penalty = cross_validated_lasso(
+        rows.values, _residuals(target)[known], weight[known], splits
+    )
+    coefficients = {str(sample.terms[column]): value for column, value in zip(columns, values, strict=True)}
+    return Chosen(columns, [], (LassoFit(penalty=penalty, coefficients=coefficients),))
 
 
 @_choose.register

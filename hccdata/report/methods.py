@@ -55,6 +55,8 @@ def _question(results: Results) -> list[str]:
     ]
     if study.groups:
         sentences.append(f"{defined_groups(results)} The others were left out, which flatters accuracy.")
+    if results.predictions["mask_was_trained_on"].count():
+        sentences.append("The masks were drawn by a 3D U-Net, from whole scans.")
     if study.unit == "patient" and results.images.height:
         rule = {"largest": "the largest was used", "mean": "their features were averaged"}
         sentences.append(

@@ -8,6 +8,7 @@ from hccdata.report.blocks import Figure, Section, Table, counted, number
 from hccdata.report.cox_table import cox_table
 from hccdata.report.groups import comparison
 from hccdata.report.results import Results
+from hccdata.report.risk_groups import kaplan_meier_by_variables
 from hccdata.report.style import GREY, canvas
 from hccdata.stats.survival import median_time
 from hccdata.workspace.durations import DAYS_IN
@@ -76,7 +77,12 @@ def baseline(results: Results) -> Section:
         # Groups choose patients by their outcome, which would bias a hazard ratio.
         if known["time_days"].count() and not results.study.groups:
             tables.append(cox_table(clinical, known["time_days"].to_numpy(), known["event"].to_numpy()))
-    return Section("baseline", "Baseline", tables=[*tables, *_acquisition(results)])
+    return Section(
+        "baseline",
+        "Baseline",
+        tables=[*tables, *_acquisition(results)],
+        figures=kaplan_meier_by_variables(results),
+    )
 
 
 def _variables(clinical: pl.DataFrame) -> pl.DataFrame:

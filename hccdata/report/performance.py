@@ -10,6 +10,7 @@ from hccdata.models.scoring import FEWEST_MEASURED
 from hccdata.report.blocks import Figure, Section, Table, counted, interval, listed, p_statement
 from hccdata.report.differences import paired
 from hccdata.report.results import ESTIMATES, ModelFacts, Results
+from hccdata.report.roc_panels import roc_of_candidates
 from hccdata.report.style import BLUE, GREY, canvas
 from hccdata.workspace.durations import describe
 
@@ -28,8 +29,8 @@ def metric_name(metric: str) -> str:
     return METRIC_NAMES.get(metric, metric.replace("_", " ").capitalize())
 
 
-def with_interval(row: dict[str, Any] | None) -> str:
-    return interval(row["value"], row["ci_low"], row["ci_high"], 3) if row else "–"
+def with_interval(row: dict[str, Any] | None, decimals: int = 3) -> str:
+    return interval(row["value"], row["ci_low"], row["ci_high"], decimals) if row else "–"
 
 
 def summary(results: Results) -> Section:
@@ -68,7 +69,8 @@ def performance(results: Results) -> Section:
     return Section(
         "performance",
         "Performance",
-        tables=[table for table in (*tables, _candidates(results)) if table.rows],
+        tables=[table for table in (*tables, _candidates(results), _candidates_calls(results)) if table.rows],
+        figures=roc_of_candidates(results),
     )
 
 
@@ -151,6 +153,33 @@ def _all_metrics(results: Results, model: ModelFacts) -> Table:
     )
 
 
+def _in_paper_order(results: Results, model: ModelFacts) -> dict[str, str]:
+    rows = results.metrics.filter(
+        pl.col("subgroup").is_null(),
+        model_id=model.id,
+        estimate="paper_order",
+        metric=results.headline_metric(model),
+    )
+    return {_OPTIMISTIC["paper_order"]: with_interval(rows.row(0, named=True))} if rows.height else {}
+
+
+def _candidates_calls(results: Results) -> Table:
+    rows = [
+        {
+            "Features": model.representation + model.at_horizon * (len(results.current_models) > 1),
+            "Learner": model.learner,
+        }
+        | {
+            metric_name(name): with_interval(own.get(name), 2)
+            for name in ("accuracy", "recall", "precision", "f1")
+        }
+        for model in results.models
+        if "f1" in (own := results.overall(model).rows_by_key("metric", named=True, unique=True))
+    ]
+    is_wanted = len(results.study.learners) > 1
+    return Table("candidates_calls", "The same models' calls at their thresholds.", rows if is_wanted else [])
+
+
 def _candidates(results: Results) -> Table:
     rows = [
         {
@@ -158,8 +187,9 @@ def _candidates(results: Results) -> Table:
             "Features": model.representation,
             "Learner": model.learner,
             metric_name(row["metric"]): with_interval(row),
-            "Role": "chosen" if model.is_current else "",
         }
+        | _in_paper_order(results, model)
+        | {"Role": "chosen" if model.is_current else ""}
         for model in results.models
         if (row := results.discrimination(model))
     ]

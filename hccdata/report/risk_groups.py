@@ -1,10 +1,17 @@
 """The groups that a model calls high and low risk: their Kaplan-Meier curves, and how often the call is right."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 
+from hccdata.clinical.vocabulary import term_named
+from hccdata.models.cutoffs import ABOVE
+from hccdata.models.sample import GROUPING_COLUMNS
+from hccdata.models.subgroups import subgroups_of
+from hccdata.models.training_set import features_of
 from hccdata.report.blocks import Figure, Table, listed, p_statement, p_value
 from hccdata.report.groups import as_categories
 from hccdata.report.results import ModelFacts, Results
@@ -93,6 +100,38 @@ def calls_by_treatment(results: Results, models: dict[str, ModelFacts]) -> Table
     return Table("by_treatment", f"Correct predictions{first.at_horizon}, by treatment.", lines, note)
 
 
+def kaplan_meier_by_variables(results: Results) -> list[Figure]:
+    """A measurement splits at the study's cut-off, else at its median."""
+    rows = results.with_outcome.drop_nulls("time_days").unique(
+        "patient_id", keep="first", maintain_order=True
+    )
+    splits = [
+        groups
+        for name in results.study.report.kaplan_meier_by
+        for column in features_of(rows)
+        if (term_named(own := column.name.partition(ABOVE)[0]) or own) == (term_named(name) or name)
+        if len(groups := _two_groups(column)) == 2
+    ]
+    if not splits:
+        return []
+    down = -(-len(splits) // 2)
+    figure = Drawing((9.6, 4.2 * down - 1.2))
+    figure.subplots_adjust(wspace=0.5, hspace=0.6)
+    for place, groups in enumerate(splits, start=1):
+        first, second = groups.values()
+        known = rows.with_columns(is_second=second).filter(first | second)
+        _draw(figure.add_subplot(down, 2, place), known, "is_second", list(groups), "")
+    return [Figure("kaplan_meier_by_variables", "Outcome by clinical variables, with 95% bands.", figure)]
+
+
+def _two_groups(column: pl.Series) -> dict[str, np.ndarray]:
+    if ABOVE in column.name:
+        lower = (~column).fill_null(False).to_numpy()
+        return {column.name.replace(ABOVE, " <= "): lower, column.name: column.fill_null(False).to_numpy()}
+    no_groups = pl.DataFrame(schema=dict.fromkeys(GROUPING_COLUMNS.values(), pl.String))
+    return subgroups_of(no_groups, column.to_frame())
+
+
 def _first_repeat(results: Results, model: ModelFacts) -> pl.DataFrame:
     return results.unseen(results.predictions, model).filter(repeat=0)
 
@@ -103,7 +142,9 @@ def _curves(rows: pl.DataFrame) -> Drawing:
     return figure
 
 
-def _draw(axes: Axes, rows: pl.DataFrame, call: str) -> None:
+def _draw(
+    axes: Axes, rows: pl.DataFrame, call: str, names: Sequence[str] = ("Low", "High"), noun: str = " risk"
+) -> None:
     months = rows["time_days"].to_numpy() / DAYS_IN["months"]
     event, competing, is_high = (rows[name].to_numpy() for name in ("event", "competing", call))
     # With competing events, 1 - Kaplan-Meier would overstate the risk.
@@ -117,7 +158,7 @@ def _draw(axes: Axes, rows: pl.DataFrame, call: str) -> None:
         -0.07, -0.21, "At risk", transform=axes.transAxes, ha="right", va="center", fontsize=8, weight="bold"
     )
     for height, (name, colour, group) in zip(
-        (-0.28, -0.35), (("Low", BLUE, ~is_high), ("High", RED, is_high)), strict=True
+        (-0.28, -0.35), ((names[0], BLUE, ~is_high), (names[1], RED, is_high)), strict=True
     ):
         if not group.any():
             continue
@@ -129,7 +170,7 @@ def _draw(axes: Axes, rows: pl.DataFrame, call: str) -> None:
             low, high = (limit.at(times) for limit in survival.kaplan_meier_band(time, event[group]))
             axes.fill_between(times, low, high, step="post", color=colour, alpha=0.12, linewidth=0)
         axes.step(
-            [0, *times], [curve.start, *curve.at(times)], where="post", color=colour, label=f"{name} risk"
+            [0, *times], [curve.start, *curve.at(times)], where="post", color=colour, label=f"{name}{noun}"
         )
         censored = np.unique(time[~(event | competing)[group]])
         axes.plot(censored, curve.at(censored), "|", color=colour, markersize=5, markeredgewidth=0.7)

@@ -11,14 +11,12 @@ from hccdata.report.blocks import Figure, Section, Table, number, p_value
 from hccdata.report.differences import Difference, headline, measured, paired, resampled_means
 from hccdata.report.results import ModelFacts, Results
 from hccdata.report.risk_groups import calls_by_treatment, log_rank_table, panels_by_typical_risk
-from hccdata.report.style import GREY
-from hccdata.stats.classification import roc_curve
+from hccdata.report.roc_panels import roc_panels
 from hccdata.stats.comparisons import adjust, signed_rank_p
 from hccdata.workspace.durations import describe
 
 METRICS = {"auc": "AUC", "accuracy": "Accuracy", "f1": "F1", "recall": "Recall", "precision": "Precision"}
 RULES = {"weighted": "weighted for censoring", "dropped": "early-censored patients dropped"}
-PANELS_IN_A_ROW = 3
 
 
 def side_by_side(results: Results) -> Section:
@@ -149,26 +147,16 @@ class _Grid:
         return Table(f"mean_auc_{rule}", caption, self._tested(found, tests), note)
 
     def roc(self) -> Drawing:
-        across = min(len(self.horizons), PANELS_IN_A_ROW)
-        down = -(-len(self.horizons) // across)
-        figure = Drawing((4 * across, 4.2 * down))
-        for place, (horizon, models) in enumerate(self.horizons.items(), start=1):
-            axes = figure.add_subplot(
-                down, across, place, title=horizon, xlim=(-0.01, 1), ylim=(0, 1.01), aspect="equal"
-            )
-            axes.set(xlabel="1 − specificity", ylabel="Sensitivity")
-            axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
-            for title, model in models.items():
-                rows = self.results.unseen(self.results.predictions, model).filter(repeat=0)
-                target = self.results.target(rows, model.horizon_days)
-                # Its AUC counts patients with one treatment as ties, which a curve of its risks would not.
-                if model.representation != self.results.study.treatment:
-                    label = f"{title}: AUC {headline(self.results, model, self.rules[0]):.2f}"
-                    axes.plot(
-                        *roc_curve(target.label, rows["risk"].to_numpy(), target.weight)[:2], label=label
-                    )
-            axes.legend(loc="lower right")
-        return figure
+        # The treatment's AUC counts patients with one treatment as ties, which a curve of its risks would not.
+        panels = {
+            horizon: {
+                title: one
+                for title, one in models.items()
+                if one.representation != self.results.study.treatment
+            }
+            for horizon, models in self.horizons.items()
+        }
+        return roc_panels(self.results, panels)
 
     def _tested(self, differences: list[Difference], tests: dict[str, list[float]]) -> list[dict[str, str]]:
         """A row for each pair."""

@@ -47,6 +47,8 @@ class Report(Section):
     """For the tests in tables that compare groups."""
     side_by_side: OneOrMore[Text] = []
     """Representations to compare across the horizons."""
+    kaplan_meier_by: OneOrMore[Text] = []
+    """Clinical variables that split the patients in two. Those that the cohort lacks are passed over."""
 
 
 class Study(StudyRows):

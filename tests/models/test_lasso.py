@@ -32,20 +32,20 @@ def test_the_selection_is_scikit_learns(seed):
     folds = [(split.train, split.test) for split in splits]
     expected = LassoCV(alphas=PENALTIES, eps=SMALLEST_PENALTY, cv=folds, tol=1e-7, max_iter=100_000)
     expected.fit(matrix, response, weight)
-    assert (
-        cross_validated_lasso(matrix, response, weight, splits).tolist()
-        == np.flatnonzero(expected.coef_).tolist()
-    )
+    columns, coefficients, penalty = cross_validated_lasso(matrix, response, weight, splits)
+    assert columns.tolist() == np.flatnonzero(expected.coef_).tolist()
+    assert coefficients == pytest.approx(expected.coef_[columns], abs=0.05)
+    assert penalty == pytest.approx(expected.alpha_)
 
 
 def test_copies_constants_and_a_constant_response_do_no_harm():
     matrix, response, weight = correlated(0)
     splits = [Split.testing(np.arange(80) % 2 == fold) for fold in range(2)]
     padded = np.column_stack([np.ones(80), matrix[:, :4], matrix[:, :4]])
-    assert {(column - 1) % 4 for column in cross_validated_lasso(padded, response, weight, splits)} == {
+    assert {(column - 1) % 4 for column in cross_validated_lasso(padded, response, weight, splits)[0]} == {
         0,
         1,
         2,
         3,
     }
-    assert not cross_validated_lasso(padded, np.zeros(80), weight, splits).size
+    assert not cross_validated_lasso(padded, np.zeros(80), weight, splits)[0].size
