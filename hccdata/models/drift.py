@@ -18,7 +18,7 @@ LEAST_DISTANCE = 0.1
 
 def drift_rows(summary: TrainingSummary, inputs: pl.DataFrame) -> list[dict[str, Any]]:
     """Rows of `drift`. `inputs` has one row for each patient who is new to the model."""
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"feature": column.name} | row
         for column in inputs
         for row in _tests(column, summary.distributions[column.name], summary.patients)

@@ -34,7 +34,7 @@ class Numbers(Plain):
         middles, below = (distinct[1:] + distinct[:-1]) / 2, counts.cumsum()[:-1]
         bins = min(max(len(values) // SMALLEST_GROUP, 2), MOST_BINS)
         wanted = np.arange(1, bins) * len(values) / bins
-        nearest = np.unique(np.abs(below - wanted[:, None]).argmin(axis=1)) if below.size else []
+        nearest = sorted({np.abs(below - count).argmin() for count in wanted if below.size})
         return cls(
             low=of_all_rows.min(),
             high=of_all_rows.max(),

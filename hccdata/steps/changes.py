@@ -8,6 +8,7 @@ import polars as pl
 
 # They differ between any two versions or cohorts, and say nothing of a patient.
 _NAMING = {"cohort", "study", "model_id", "snapshot_id", "feature_version", "fingerprint"}
+BECOMES = " -> "
 _ROW = "the whole row"
 
 
@@ -16,16 +17,16 @@ class Change(NamedTuple):
     items: list[str]
 
 
-def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any], within: str = "") -> Iterator[str]:
+def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any], *, within: str = "") -> Iterator[str]:
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key), new.get(key)
         if key not in old.keys() & new.keys() and not (before or after) and {} not in (before, after):
             # pyradiomics turns a class on by naming it without a value.
             yield f"{within}{key} {'added' if key in new else 'removed'}"
         elif isinstance(before, dict) and isinstance(after, dict):
-            yield from changed_keys(before, after, f"{within}{key}.")
+            yield from changed_keys(before, after, within=f"{within}{key}.")
         elif before != after:
-            yield f"{within}{key}: {_shown(before)} -> {_shown(after)}"
+            yield f"{within}{key}: {_shown(before)}{BECOMES}{_shown(after)}"
 
 
 def _shown(value: Any) -> str:

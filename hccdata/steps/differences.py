@@ -45,8 +45,14 @@ def differences(store: Store, old: AsOf, new: AsOf | None) -> Iterator[Differenc
         if not (one and other):
             yield Difference(subject, "added" if other else "removed", [])
         elif one.id != other.id:
-            compare = {Snapshot: _of_snapshots, FeatureVersion: _of_versions, Model: _of_models}[type(one)]
-            yield from (Difference(subject, *change) for change in compare(store, one, other) if change.items)
+            changes = _compared(store, one, other)
+            yield from (Difference(subject, *change) for change in changes if change.items)
+
+
+def _compared(store: Store, old: Any, new: Any) -> Iterator[Change]:
+    if isinstance(old, FeatureVersion):
+        return _of_versions(old, new)
+    return _of_models(store, old, new) if isinstance(old, Model) else _of_snapshots(store, old, new)
 
 
 def _named(store: Store, name: AsOf) -> Any:
@@ -101,11 +107,11 @@ def _pairs(before: Moment, after: Moment) -> list[tuple[Any, Any]]:
         return {_title(one): one for one in (*snapshots, *(one for one in moment.models if one.is_current))}
 
     old, new = current(before), current(after)
-    pairs = [(old.get(title), new.get(title)) for title in old | new]
+    pairs: list[tuple[Any, Any]] = [(old.get(title), new.get(title)) for title in old | new]
     return sorted(pairs, key=lambda pair: (pair[1] or pair[0]).created_at)
 
 
-def _title(one: Snapshot | FeatureVersion | Model) -> str:
+def _title(one: object) -> str:
     if isinstance(one, Snapshot):
         return f"{_key(one)} of {one.cohort}"
     if isinstance(one, Model):
@@ -159,12 +165,12 @@ def _files(store: Store, snapshot: Snapshot) -> pl.DataFrame:
 
 def _of_version_ids(store: Store, old: str, new: str) -> Iterator[Change]:
     if old != new:
-        yield from _of_versions(store, *(store.catalog.rows(FeatureVersion, id=one)[0] for one in (old, new)))
+        yield from _of_versions(*(store.catalog.rows(FeatureVersion, id=one)[0] for one in (old, new)))
 
 
-def _of_versions(store: Store, old: FeatureVersion, new: FeatureVersion) -> Iterator[Change]:
+def _of_versions(old: FeatureVersion, new: FeatureVersion) -> Iterator[Change]:
     def described(version: FeatureVersion) -> dict[str, Any]:
-        definition = version.definition | {"algorithm_version": version.algorithm_version}
+        definition: dict[str, Any] = version.definition | {"algorithm_version": version.algorithm_version}
         fields = ("description", "unit", "known", "type")
         columns = {
             name: dict(zip(fields, rest, strict=True)) for name, *rest in definition.get("columns", ())

@@ -109,10 +109,12 @@ def _checked_record(workspace: WorkspaceFolder, record: ModelRecord) -> ModelRec
     study = record.settings()
     if not (record.origin and study.is_imported and record.learner in get_args(LearnerName)):
         raise ValueError("it was not exported")
-    if record.horizon_days not in (study.horizons or [None]) or not record.features.keys() <= set(
+    if (record.horizon_days or 0) not in (study.horizons or [0]) or not record.features.keys() <= set(
         study.features
     ):
         raise ValueError("it does not belong to its study")
+    if len(str([study.outcome, study.features, study.reader])) > MOST_LETTERS**2:
+        raise ValueError("its names would not fit in a study's file")
     check_sound(record.pipeline, record.classes, study, record.origin.summary)
     for sql in _expressions(record).values():
         Expressions().names_in(sql)

@@ -10,7 +10,7 @@ from hccdata.models.guards import FEW_EVENTS
 from hccdata.models.pipeline import Pipeline
 from hccdata.models.pooled import PooledPipeline
 from hccdata.models.scoring import predicted_for
-from hccdata.models.validation import train
+from hccdata.models.validation import Trained, train
 from hccdata.steps.context import Context
 from hccdata.steps.model_record import ModelRecord
 from hccdata.steps.stored_models import made_in, model_with_id
@@ -43,7 +43,7 @@ def reproduced(context: Context, model_id: str) -> Reproduced:
         stored = store.read(made_in(store, model), METRICS.name).filter(model_id=model.id)
     # Any warning was acknowledged when it was first trained.
     study = record.settings().model_copy(update={"acknowledge": [FEW_EVENTS]})
-    candidates = {
+    candidates: dict[tuple[float | None, str, str], Trained] = {
         (
             one.plan.sample.target.horizon_days,
             one.candidate.space.learner,
