@@ -8,8 +8,11 @@ import dagster as dg
 
 from hccdata.steps.context import Context
 from hccdata.steps.preview import aggregate_metrics, columns_of
+from hccdata.steps.promotion import Promotion, deciding_step
 from hccdata.steps.reports import Report, files_of
 from hccdata.steps.step import Result, Step
+from hccdata.steps.training import Training
+from hccdata.steps.verdicts import latest_decisions, verdicts_of
 
 # The schema is stored with every materialisation, and `feature_catalog` has the rest.
 MOST_COLUMNS = 150
@@ -42,6 +45,14 @@ def metadata_of(step: Step, result: Result, run: Context, cohort: str) -> dict[s
         for path in (path for path in files if path.endswith(".png")):
             picture = base64.b64encode(run.store.blobs.get(files[path])).decode()
             metadata[Path(path).stem] = dg.MetadataValue.md(f"![plot](data:image/png;base64,{picture})")
+    if isinstance(step, Training) and not result.computed:
+        metadata["skipped"] = "The training set is unchanged."
+    if step.stage in (Training.stage, Promotion.stage) and step == deciding_step(run.workspace, step.name):
+        metadata["decisions"] = dg.MetadataValue.table(
+            list(map(dg.TableRecord, latest_decisions(run, step.name)))
+        )
+        if sentences := verdicts_of(run, step.name).sentences:
+            metadata["verdict"] = " ".join(sentences)
     if cohort in run.workspace.synthetic_cohorts():
         metadata["synthetic"] = "Simulated patients: these figures support no clinical claim."
     return metadata

@@ -32,7 +32,10 @@ def asset_of(step: Step, workspace: WorkspaceFolder) -> dg.AssetsDefinition:
 
     @dg.asset(
         key=asset_key(step),
-        deps=[dg.AssetDep(asset_key(one), partition_mapping=mapping) for one in step.upstream(workspace)],
+        deps=[
+            dg.AssetDep(asset_key(one), partition_mapping=None if one.only_cohort(workspace) else mapping)
+            for one in step.upstream(workspace)
+        ],
         description=inspect.getdoc(step),
         group_name=step.stage,
         kinds={"parquet"},
@@ -45,7 +48,7 @@ def asset_of(step: Step, workspace: WorkspaceFolder) -> dg.AssetsDefinition:
         run: Context = context.resources.hccdata
         cohort = step.only_cohort(run.workspace) or context.partition_key
         result = _run(
-            _as_tagged(step, context), run, cohort, context.run.tags.get("dagster/partition", cohort)
+            _as_tagged(step, context), run, cohort, context.run.tags.get(dagster_names.PARTITION_TAG, cohort)
         )
         passed = result.snapshot is None or run.tolerates(result.snapshot)
         checked = dg.AssetCheckResult(

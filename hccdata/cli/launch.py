@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from filelock import Timeout
-
+from hccdata.cli.killed_runs import close_killed_runs
 from hccdata.errors import HccdataError
 from hccdata.steps import dagster_names
 from hccdata.steps.context import Context
@@ -26,8 +23,6 @@ from hccdata.workspace.folder import ENVIRONMENT_VARIABLE
 if TYPE_CHECKING:
     from dagster import DagsterEvent, DagsterInstance
 
-_COMMAND_TAG = "hccdata/command"
-"""Marks a run that a command executes. It holds the run's id, since the UI copies tags to a re-execution."""
 _POSTGRES_VARIABLE = "HCCDATA_DAGSTER_URL"
 _POSTGRES_STORAGE = f"""
 # Follows `catalog:` in hccdata.yaml.
@@ -58,8 +53,7 @@ def launch(
     """Runs some steps of a job in this process. The run shows in the UI like any other."""
     from dagster import AssetKey
 
-    run_id = str(uuid.uuid4())
-    with _instance(context) as instance, context.store.lock("run", run_id) as alive:
+    with _instance(context) as instance:
         definitions = import_module(dagster_names.CODE_LOCATION).defs()
         result = definitions.resolve_job_def(job).execute_in_process(
             # The command reports the outcome itself; the full log is in the UI.
@@ -67,11 +61,9 @@ def launch(
             instance=instance,
             partition_key=cohort,
             asset_selection=[AssetKey.from_user_string(step.key) for step in steps],
-            run_id=run_id,
-            tags={**(tags or {}), _COMMAND_TAG: run_id},
+            tags=tags,
             raise_on_error=False,
         )
-    Path(alive.lock_file).unlink(missing_ok=True)
     # Dagster turns Ctrl-C into a failure, after which the command would go on to the next cohort.
     if any(_is_interruption(event) for event in result.all_events):
         raise InterruptedRunError
@@ -88,6 +80,17 @@ def launch(
     return Launched(cohort, result.success, finished, stopped)
 
 
+def observe(context: Context, step: Step, decisions: list[dict[str, Any]]) -> None:
+    """Shows on an asset's page what was decided outside any run."""
+    from dagster import AssetKey, AssetObservation, MetadataValue, TableRecord
+
+    metadata = {"decisions": MetadataValue.table(list(map(TableRecord, decisions)))}
+    with _instance(context) as instance:
+        instance.report_runless_asset_event(
+            AssetObservation(AssetKey.from_user_string(step.key), metadata=metadata)
+        )
+
+
 def _is_interruption(event: DagsterEvent) -> bool:
     error = getattr(event.event_specific_data, "error", None)
     return error is not None and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
@@ -98,6 +101,9 @@ def serve_ui(context: Context, port: int) -> NoReturn:
     _instance(context).dispose()
     # `dev` is the one command that supervises both; its successor is a further package.
     os.environ["PYTHONWARNINGS"] = "ignore:Function `dev_command` is superseded"
+    os.environ[dagster_names.PORT_VARIABLE] = str(port)
+    # A sensor's look at a large archive can outlast Dagster's minute.
+    os.environ.setdefault("DAGSTER_GRPC_TIMEOUT_SECONDS", "900")
     os.chdir(os.environ["DAGSTER_HOME"])
     location = ["--module-name", dagster_names.CODE_LOCATION]
     sys.stdout.flush()
@@ -117,7 +123,7 @@ def _instance(context: Context) -> DagsterInstance:
         _write_settings(home / "dagster.yaml", context.workspace.settings.catalog)
         instance = DagsterInstance.from_config(str(home))
         instance.add_dynamic_partitions(dagster_names.PARTITIONS, context.workspace.names("cohorts"))
-        _close_killed_runs(context, instance)
+        close_killed_runs(context, instance)
     return instance
 
 
@@ -130,15 +136,3 @@ def _write_settings(file: Path, catalog: str | None) -> None:
     if wanted != written or not file.exists():
         with atomically(file) as scratch:
             scratch.write_text(wanted, "utf-8")
-
-
-def _close_killed_runs(context: Context, instance: DagsterInstance) -> None:
-    """A killed command's run would stay started, and fill a place in the UI's queue for ever."""
-    from dagster import DagsterRunStatus, RunsFilter
-
-    for run in instance.get_runs(RunsFilter(statuses=[DagsterRunStatus.STARTED])):
-        if run.tags.get(_COMMAND_TAG) == run.run_id:
-            with suppress(Timeout), context.store.lock("run", run.run_id).acquire(blocking=False):
-                # It may have ended since it was listed.
-                if (present := instance.get_run_by_id(run.run_id)) and not present.is_finished:
-                    instance.report_run_failed(present, "The command that ran it was killed.")

@@ -1,4 +1,4 @@
-"""The commands that compute: run, score and demo."""
+"""The commands that compute: run, retrain, score and demo."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,14 +6,19 @@ from pathlib import Path
 
 from hccdata.cli import output, summary
 from hccdata.cli.launch import launch
+from hccdata.cli.scores import report_scores
+from hccdata.errors import DefinitionError
 from hccdata.steps import dagster_names, graph
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.mask_reports import MaskReport
 from hccdata.steps.recipe import Recipe
 from hccdata.steps.reports import Report
+from hccdata.steps.retraining import unchanged, why_skip
 from hccdata.steps.scoring import Scoring
+from hccdata.steps.sound_folder import SoundFolder
 from hccdata.steps.training import Training
+from hccdata.steps.watching import wait_until_quiet
 from hccdata.store.query import Queries
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -25,6 +30,9 @@ def run(
     studies: Sequence[str],
     segmenters: Sequence[str] = (),
 ) -> int:
+    workspace = SoundFolder(workspace.root)
+    for name in features:
+        workspace.refuse_if_faulty("features", name)
     runs = graph.plan(workspace, cohort, features, studies, segmenters)
     # A mistake in a file should show now, not after an hour of ingest.
     for planned in runs:
@@ -33,6 +41,10 @@ def run(
             if isinstance(step, Features):
                 Recipe.load(workspace, step.name)
     context, status = Context(workspace), 0
+    for fault in workspace.faults.values():
+        output.note(f"Error: {fault}")
+        # What was named does not need the file, or there would be no plan.
+        status = 0 if features or studies or segmenters else DefinitionError.exit_status
     for planned in runs:
         launched = launch(context, dagster_names.MAIN_JOB, planned.cohort, planned.steps)
         status = max(status, summary.report_steps(context, launched, planned.steps))
@@ -48,8 +60,27 @@ def run(
     return status
 
 
+def retrain(workspace: WorkspaceFolder, study: str) -> int:
+    context = Context(workspace := SoundFolder(workspace.root))
+    if not (definition := workspace.study(study)).retraining:
+        raise DefinitionError(
+            f"{workspace.label('studies', study)} keeps no standing hold-out, so a new model would become current "
+            "unchecked. Add `retraining: manual` to it, or use `hccdata run`."
+        )
+    wait_until_quiet(context, definition.train_on, output.note)
+    if reason := why_skip(workspace, study):
+        print(f"Skipped. {reason}")
+        summary.report_verdicts(context, [study])
+        return 0
+    before = context.current(Training(study), definition.train_on)
+    status = run(workspace, definition.train_on, [], [study])
+    if not status and before == context.current(Training(study), definition.train_on):
+        print(f"Skipped the training. {unchanged(context, study)}")
+    return status
+
+
 def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | None) -> int:
-    graph.all_steps(workspace)
+    workspace = SoundFolder(workspace.root)
     workspace.study(study)
     workspace.cohort(cohort)
     context, scoring = Context(workspace), Scoring(study, on_request=True, model_id=model_id)
@@ -63,13 +94,7 @@ def score(workspace: WorkspaceFolder, study: str, cohort: str, model_id: str | N
     launched = launch(context, dagster_names.scoring_job(study), cohort, steps, tags)
     status = max(status, summary.report_steps(context, launched, steps))
     if is_scored := scoring.key in launched.finished:
-        risks = Queries(context.store).frame(
-            "select patient_id, lesion, horizon_days, class, risk, was_trained_on, mask_was_trained_on "
-            "from predictions join models using (model_id) "
-            "where predictions.cohort = ? and list_contains(?, model_id) and not out_of_fold order by all",
-            [cohort, models],
-        )
-        print(output.whole_table(risks) + "\n")
+        report_scores(Queries(context.store), cohort, models)
     summary.report_results(context, cohort, [study] if is_scored else [], model_id)
     return status
 

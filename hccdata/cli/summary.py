@@ -9,6 +9,7 @@ from hccdata.steps.context import Context
 from hccdata.steps.graph import source_cohorts
 from hccdata.steps.reports import Report
 from hccdata.steps.step import Step
+from hccdata.steps.verdicts import verdicts_of
 from hccdata.store.query import Queries
 from hccdata.workspace.durations import describe
 
@@ -75,13 +76,23 @@ def report_results(
     )
     for study, reason, patients in queries.frame(left_out, [cohort, list(studies)]).iter_rows():
         print(f"Left out of {study} with {reason} ({len(patients)}): {some_of(patients, MOST_LISTED)}")
-    _report_metrics(queries, cohort, studies, model_id)
+    with_ids = any(verdicts_of(context, study).sentences for study in studies)
+    _report_metrics(queries, cohort, studies, model_id, with_ids)
+    report_verdicts(context, studies)
     for report in map(Report, dict.fromkeys(studies)):
         attempt = context.store.attempt(cohort, report.stage, report.name)
         if attempt and not attempt.error:
             print(f"Report: {report.folder(context, cohort) / 'index.html'}")
     if cohort in context.workspace.synthetic_cohorts():
         print(SYNTHETIC)
+
+
+def report_verdicts(context: Context, studies: Sequence[str]) -> None:
+    for study in dict.fromkeys(studies):
+        sentences, is_waiting = verdicts_of(context, study)
+        if sentences:
+            advice = [f"To accept what waits, run `hccdata promote {study}`."] * is_waiting
+            print(f"\nStudy {study}", *sentences, *advice, sep="\n  ", end="\n\n")
 
 
 def _report_notices(queries: Queries, cohorts: Sequence[str]) -> None:
@@ -108,9 +119,11 @@ def _report_inclusion(queries: Queries, cohort: str) -> None:
         print(f"{output.frame_table(rules)}\n")
 
 
-def _report_metrics(queries: Queries, cohort: str, studies: Sequence[str], model_id: str | None) -> None:
+def _report_metrics(
+    queries: Queries, cohort: str, studies: Sequence[str], model_id: str | None, with_ids: bool
+) -> None:
     metrics = queries.frame(
-        "select metrics.study, learner, horizon_days, estimate, metric, value, ci_low, ci_high, n, events "
+        "select metrics.study, learner, horizon_days, estimate, metric, value, ci_low, ci_high, n, events, model_id "
         "from metrics join models using (model_id) "
         "where metrics.cohort = ? and list_contains(?::varchar[], metrics.study) and subgroup is null "
         "and metric in ('auc', 'c_index') and coalesce(model_id = ?::varchar, models.is_current) order by all",
@@ -125,4 +138,6 @@ def _report_metrics(queries: Queries, cohort: str, studies: Sequence[str], model
             [study, learner, horizon and describe(horizon), kind, metric, f"{value:.3f}", limits, *counts]
         )
     if rows:
-        print(f"\n{output.table(columns, rows)}")
+        # Where the current model need not be the newest, the table says which it describes.
+        shown = [*columns, "model"] if with_ids else columns
+        print(f"\n{output.table(shown, (row[: len(shown)] for row in rows))}")

@@ -29,7 +29,7 @@ SYNTHETIC = (
 def render(results: Results) -> dict[str, bytes]:
     """Each file by its path: the self-contained page, its figures as SVG and the key ones as PNG, its tables as CSV."""
     writers = (
-        performance.summary, classes.calls, patients.flow, patients.baseline, side_by_side,
+        performance.summary, _promotion, classes.calls, patients.flow, patients.baseline, side_by_side,
         performance.performance, parts.parts, curves.curves, signature, features.features, parts.weights,
         segmentation, performance.subgroups, scored.against_training, scored.contributions, methods.methods, _versions,
     )  # fmt: skip
@@ -76,6 +76,10 @@ def _in_sample_masks(results: Results) -> list[str]:
         "than a new patient's and these results may be optimistic. In the view predictions, they have mask_was_trained_on."
     )
     return [warning] * bool(flagged)
+
+
+def _promotion(results: Results) -> Section:
+    return Section("promotion", "Promotion", results.decisions)
 
 
 def _versions(results: Results) -> Section:

@@ -25,6 +25,7 @@ class ModelFacts:
     representation: str
     horizon_days: float | None
     is_current: bool
+    """Whether the report is about it: it is current, or the newest in place of one that is."""
     threshold: float | None
     parameters: dict[str, Any]
     is_fallback: bool
@@ -79,6 +80,8 @@ class Results:
     drift: pl.DataFrame
     out_of_range: pl.DataFrame
     contributions: pl.DataFrame
+    decisions: list[str]
+    """Why the current models are current, unless that is a matter of course."""
     warnings: list[str]
     """For the top of the page."""
 

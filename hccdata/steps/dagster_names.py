@@ -5,6 +5,13 @@ MAIN_JOB = "update_cohort"
 PARTITIONS = "cohorts"
 SCORE_TAG = "hccdata/score"
 MODEL_TAG = "hccdata/model"
+QUIET_TAG = "hccdata/wait_for_copies"
+PARTITION_TAG = "dagster/partition"
+PORT_VARIABLE = "HCCDATA_UI_PORT"
+
+
+def retraining_job(study: str) -> str:
+    return f"retrain_{study.replace('-', '_')}"
 
 
 def scoring_job(study: str) -> str:

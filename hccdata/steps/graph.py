@@ -11,6 +11,7 @@ from hccdata.steps.context import Context
 from hccdata.steps.imported import imported_steps
 from hccdata.steps.mask_reports import MaskReport
 from hccdata.steps.patients import Patients, file_steps
+from hccdata.steps.promotion import Promotion, deciding_step, outlasts_its_cohort
 from hccdata.steps.reports import Report
 from hccdata.steps.roi_features import features_step
 from hccdata.steps.scoring import Scoring
@@ -73,6 +74,7 @@ def all_steps(workspace: WorkspaceFolder) -> list[Step]:
         *(kind(name) for kind in (AutomaticMasks, MaskReport) for name in workspace.scan_segmenters()),
         *(features_step(workspace, name) for name in features),
         *(kind(name) for kind in (TrainingSet, Training) for name in studies if name not in imported),
+        *(Promotion(name) for name in studies if workspace.study(name).retraining),
         *(kind(name) for kind in (Scoring, Report) for name in studies),
     ]
 
@@ -106,7 +108,7 @@ def plan(
                 f"List the cohort under `external:`, or use `hccdata score {name} {cohort}`."
             )
         if train_on != ELSEWHERE:
-            wanted.setdefault(train_on, []).append(Training(name))
+            wanted.setdefault(train_on, []).append(deciding_step(workspace, name))
         own.append(Report(name))
     wanted[cohort] = wanted.pop(cohort, []) + own
     runs = [
@@ -179,7 +181,8 @@ def _retire_undefined(context: Context) -> None:
             or attempt.cohort not in cohorts
             or step.only_cohort(workspace) not in (None, attempt.cohort)
         ):
-            context.store.retire(attempt.cohort, attempt.stage, attempt.name)
+            keep_models = isinstance(step, Training) and outlasts_its_cohort(context, step.name)
+            context.store.retire(attempt.cohort, attempt.stage, attempt.name, keep_models)
 
 
 def _imported_studies(workspace: WorkspaceFolder) -> list[str]:

@@ -20,6 +20,7 @@ from hccdata.steps.stored_models import made_in
 from hccdata.steps.study_patients import subgroups
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, SECOND_READERS, TrainingSet
+from hccdata.steps.verdicts import verdicts_of
 from hccdata.store.references import cells_of
 from hccdata.store.schema import Model, Snapshot
 from hccdata.store.store import Store
@@ -53,6 +54,7 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
     latest = cells_of(store, trainings, "model_id") & set(predictions["model_id"])
     models = [model for model in stored if model.id in latest]
     models.sort(key=lambda model: (model.horizon_days or 0, model.representation, model.learner))
+    models, warnings = _with_newest_in_front(models, stored) if is_training else (models, [])
     records = [ModelRecord.of(store, model) for model in models]
     chosen = next(
         (record for model, record in zip(models, records, strict=True) if model.is_current), records[0]
@@ -96,9 +98,31 @@ def results_of(context: Context, name: str, cohort: str) -> Results:
         drift=_read(store, evaluated, DRIFT),
         out_of_range=_read(store, evaluated, OUT_OF_RANGE),
         contributions=_read(store, evaluated, CONTRIBUTIONS),
-        warnings=[UNVOUCHED] * predictions["was_trained_on"].has_nulls()
+        decisions=verdicts_of(context, name).sentences if is_training else [],
+        warnings=warnings
+        + [UNVOUCHED] * predictions["was_trained_on"].has_nulls()
         + [SYNTHETIC_ORIGIN] * bool(chosen.origin and chosen.origin.is_synthetic),
     )
+
+
+def _with_newest_in_front(newest: list[Model], stored: list[Model]) -> tuple[list[Model], list[str]]:
+    """The training cohort's report is about the latest training, also at a horizon where that is not current."""
+    settled = {model.horizon_days for model in newest if model.is_current}
+    held_back = [model for model in newest if model.is_chosen and model.horizon_days not in settled]
+    current = {model.horizon_days: model.id for model in stored if model.is_current}
+    warnings = [
+        f"This report describes model {model.id}, the newest, which is not current. "
+        + (
+            f"Patients are scored by model {current[model.horizon_days]}. "
+            if model.horizon_days in current
+            else ""
+        )
+        + "See Promotion."
+        for model in held_back
+    ]
+    return [
+        Model.model_validate(one, update={"is_current": True}) if one in held_back else one for one in newest
+    ], warnings
 
 
 def _read(store: Store, snapshot: Snapshot, table: Table) -> pl.DataFrame:

@@ -13,10 +13,12 @@ from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.images import Images
 from hccdata.steps.patients import Patients
+from hccdata.steps.promotion import deciding_step
 from hccdata.steps.scoring import Scoring
 from hccdata.steps.step import Step
 from hccdata.steps.training import Training
 from hccdata.steps.training_sets import TrainingSet
+from hccdata.steps.verdicts import verdicts_of
 from hccdata.store.files import atomically
 from hccdata.store.schema import Model, Snapshot
 from hccdata.store.store import Draft, Store
@@ -34,7 +36,7 @@ class Report(Step):
     stage = "reports"
 
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
-        trained: list[Step] = [] if workspace.study(self.name).is_imported else [Training(self.name)]
+        trained = [] if workspace.study(self.name).is_imported else [deciding_step(workspace, self.name)]
         return [*trained, Scoring(self.name)]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
@@ -51,19 +53,20 @@ class Report(Step):
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         study = context.workspace.study(self.name)
         own = TrainingSet(self.name) if cohort == study.train_on else Scoring(self.name)
-        read = {own: context.require(own, cohort)}
+        read: dict[Step, Snapshot] = {own: context.require(own, cohort)}
         if cohort == study.train_on:
             read[Training(self.name)] = context.require(Training(self.name), cohort)
         current = sorted(
             one.id for one in context.store.catalog.rows(Model, study=self.name, is_current=True)
         )
+        decided = verdicts_of(context, self.name).sentences if cohort == study.train_on else []
         ingested = {step: context.upstream(step, cohort) for step in (Clinical(), Images(), Patients())}
         settings = digest_of(
             REPORT_VERSION, study.report.model_dump(), cohort in context.workspace.synthetic_cohorts()
         )
         return {
             context.workspace.label("studies", self.name): settings,
-            "the current models": " ".join(current),
+            "the current models": " ".join([*current, *decided]),
         } | {step.key: snapshot.digest for step, snapshot in (read | ingested).items() if snapshot}
 
     def build(self, context: Context, cohort: str) -> Draft:

@@ -14,6 +14,7 @@ from hccdata.steps.as_trained import as_trained, check_expressions
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
 from hccdata.steps.patients import Patients, ingested
+from hccdata.steps.promotion import deciding_step
 from hccdata.steps.readers import mask_was_trained_on
 from hccdata.steps.roi_features import RoiFeatures
 from hccdata.steps.step import Step
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from hccdata.steps.model_record import ModelRecord, RecordedFeatures
 
 SCORING_VERSION = 2
+ASKED_FOR = "the model that was asked for"
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Scoring(Step):
     def upstream(self, workspace: WorkspaceFolder) -> list[Step]:
         if workspace.study(self.name).is_imported:
             return [Patients()]
-        return [Training(self.name), *TrainingSet(self.name).upstream(workspace)]
+        return [deciding_step(workspace, self.name), *TrainingSet(self.name).upstream(workspace)]
 
     def why_not(self, context: Context, cohort: str) -> str | None:
         study = context.workspace.study(self.name)
@@ -77,8 +79,13 @@ class Scoring(Step):
         read = ingested(context, cohort) | {Patients(): context.require(Patients(), cohort)}
         study = context.workspace.study(self.name)
         own_names = [study.outcome, study.reader] if study.is_imported else []
+        # Whichever model was asked for, the scores are stale once another becomes current.
+        current = context.store.catalog.rows(Model, study=self.name, is_current=True)
+        models = sorted(current, key=lambda one: one.id) if self.model_id else self._applied(context, cohort)
+        asked = {ASKED_FOR: self.models(context)[0].id} if self.model_id else {}
         return {
-            Training(self.name).key: " ".join(model.id for model in self._applied(context, cohort)),
+            **asked,
+            Training(self.name).key: " ".join(model.id for model in models),
             context.workspace.label("studies", self.name): digest_of(
                 SCORING_VERSION, study.subgroups, study.acknowledge, cohort in study.external, *own_names
             ),

@@ -1,18 +1,20 @@
 """What is current, stale or failed, and why. It computes nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hccdata.errors import HccdataError, some_of
 from hccdata.steps.context import Context
 from hccdata.steps.graph import all_steps, ingest_steps, source_cohorts
 from hccdata.steps.patients import Patients
-from hccdata.steps.scoring import Scoring
+from hccdata.steps.promotion import deciding_step
+from hccdata.steps.scoring import ASKED_FOR, Scoring
 from hccdata.steps.step import Step
+from hccdata.steps.verdicts import verdicts_of
 from hccdata.workspace.folder import WorkspaceFolder
 
-State = Literal["current", "stale", "not run", "failed"]
+State = Literal["current", "stale", "not run", "failed", "waits"]
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,44 @@ class Status:
 def statuses(context: Context) -> Iterator[Status]:
     workspace = context.workspace
     behind: set[tuple[str, str]] = set()
+    deciding = {deciding_step(workspace, study) for study in workspace.names("studies")}
     for step, cohort in _in_running_order(workspace):
         waits_for = [
             key if of == cohort else f"{key} of {of}"
             for of, key in _awaited(workspace, step, cohort)
             if (of, key) in behind
         ]
-        is_asked = isinstance(step, Scoring) and context.store.attempt(cohort, step.stage, step.name)
-        asked = Scoring(step.name, on_request=True) if is_asked else step
-        if found := _state(context, asked, cohort, waits_for):
-            yield Status(cohort, step.key, *found)
-            if found[0] != "current":
+        if found := _state(context, _as_last_asked(context, step, cohort), cohort, waits_for):
+            status = Status(cohort, step.key, *found)
+            yield _with_verdicts(context, step.name, status) if step in deciding else status
+            if status.state != "current":
                 behind.add((cohort, step.key))
+
+
+def is_current(context: Context, step: Step, cohort: str) -> bool:
+    """By its own inputs, whatever the state of the steps before it. So is a step that does not apply."""
+    found = _state(context, step, cohort, [])
+    return not found or found[0] == "current"
+
+
+def _as_last_asked(context: Context, step: Step, cohort: str) -> Step:
+    if isinstance(step, Scoring) and (attempt := context.store.attempt(cohort, step.stage, step.name)):
+        return Scoring(step.name, on_request=True, model_id=attempt.inputs.get(ASKED_FOR))
+    return step
+
+
+def _with_verdicts(context: Context, study: str, status: Status) -> Status:
+    sentences, is_waiting = verdicts_of(context, study)
+    if status.state != "current":
+        return replace(
+            status,
+            detail=". ".join(filter(None, [status.detail.rstrip("."), " ".join(sentences)]))
+            if sentences
+            else status.detail,
+        )
+    return replace(
+        status, state="waits" if is_waiting else "current", detail=" ".join(sentences) or status.detail
+    )
 
 
 def _in_running_order(workspace: WorkspaceFolder) -> Iterator[tuple[Step, str]]:
@@ -80,4 +108,6 @@ def _state(context: Context, step: Step, cohort: str, waits_for: list[str]) -> t
     rows = f"{snapshot.row_count} rows" + (
         f", {snapshot.failed} failed (see `failures`)" if snapshot.failed else ""
     )
+    if model_id := inputs.get(ASKED_FOR):
+        rows += f", last scored by model {model_id}, as asked"
     return "current" if context.tolerates(snapshot) else "failed", rows

@@ -11,6 +11,7 @@ import polars as pl
 
 from hccdata.digests import digest_of, short_id
 from hccdata.models.training_set import features_of
+from hccdata.steps.as_trained import expressions_of
 from hccdata.steps.clinical import Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.fold_checkpoint import FoldCheckpoint
@@ -91,6 +92,8 @@ class Training(Step):
                 study=settings,
                 features={name: features[name] for name in (parts if representation.parts else features)},
                 training_set=snapshot.tables[ROWS],
+                second_reading=snapshot.tables.get(SECOND_READING),
+                parts=parts_in(snapshot.tables),
                 held_out_rows=trained.plan.held_out.tolist(),
                 horizon_days=target.horizon_days,
                 classes=target.classes,
@@ -104,7 +107,8 @@ class Training(Step):
                 id=short_id(TRAINING_VERSION, self.name, blob),
                 study=self.name,
                 cohort=cohort,
-                is_current=trained.is_chosen,
+                is_chosen=trained.is_chosen,
+                is_current=trained.is_chosen and not study.retraining,
                 blob=blob,
                 **record.model_dump(include={"learner", "representation", "horizon_days"}),
             )
@@ -140,7 +144,7 @@ class Training(Step):
             "selection": {name: study.selection_for(name) for name in sorted(study.features)},
         }
         settings = study.model_copy(update=resolved).model_dump(
-            mode="json", exclude={"external", "subgroups", "acknowledge", "report"}
+            mode="json", exclude={"external", "subgroups", "acknowledge", "report", "retraining"}
         )
         # In one order, since a model's id is the digest of its record.
         return json.loads(json.dumps(settings, sort_keys=True))
@@ -179,6 +183,8 @@ def _recorded_features(context: Context, cohort: str, name: str) -> Any:
         "definition": None,
         "modality": None,
     }
+    if name == Clinical().name:
+        recorded["expressions"] = expressions_of(context.workspace, cohort)
     if "image_filter" in snapshot.tables:
         [version] = store.catalog.rows(FeatureVersion, id=snapshot.feature_version)
         recorded["definition"] = version.definition | {

@@ -19,6 +19,7 @@ from hccdata.steps import feature_sets
 from hccdata.steps.clinical import TELLERS, Clinical
 from hccdata.steps.context import Context
 from hccdata.steps.features import Features
+from hccdata.steps.holdout import without_holdout
 from hccdata.steps.images import Images
 from hccdata.steps.imported import imported_steps
 from hccdata.steps.patients import Patients, ingested
@@ -80,7 +81,8 @@ class TrainingSet(Step):
     def inputs(self, context: Context, cohort: str) -> dict[str, str]:
         study, label = context.workspace.study(self.name), context.workspace.label("studies", self.name)
         steps = self.upstream(context.workspace)
-        return {label: digest_of(study.model_dump(mode="json"))} | {
+        holdout = {"holdout": study.retraining.holdout} if study.retraining else {}
+        return {label: digest_of(study.model_dump(mode="json", exclude={"retraining"}) | holdout)} | {
             step.key: needed(context, step, cohort, label).digest for step in steps
         }
 
@@ -133,6 +135,9 @@ def study_tables(
     variables = _clinical_table(context, clinical, study) if clinical and study.include else None
     label = context.workspace.label("studies", name)
     joined = assemble(study, patients, outcomes, features, needs_outcome, variables, label)
+    if study.retraining and needs_outcome:
+        is_derived = bool(context.workspace.cohort(cohort).drawn_from)
+        joined = without_holdout(joined, is_derived, study.retraining.holdout)
     if joined.rows.is_empty():
         counts = joined.exclusions["reason"].value_counts().sort("reason").iter_rows()
         raise HccdataError(

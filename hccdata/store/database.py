@@ -26,6 +26,11 @@ _MODEL_COLUMNS = {
     "id": "VARCHAR", "study": "VARCHAR", "cohort": "VARCHAR", "learner": "VARCHAR", "representation": "VARCHAR",
     "horizon_days": "DOUBLE", "is_current": "BOOLEAN", "needs_retraining": "BOOLEAN", "created_at": "TIMESTAMP",
 }  # fmt: skip
+_DECISION_COLUMNS = {
+    **dict.fromkeys(("id", "n", "events"), "BIGINT"), "by_person": "BOOLEAN", "decided_at": "TIMESTAMP",
+    **dict.fromkeys(("study", "model_id", "previous_id", "verdict", "reason", "metric"), "VARCHAR"),
+    **dict.fromkeys(("horizon_days", "value", "previous_value", "ci_low", "ci_high", "margin"), "DOUBLE"),
+}  # fmt: skip
 _TAG_COLUMNS = {
     "name": "VARCHAR",
     "created_at": "TIMESTAMP",
@@ -38,7 +43,7 @@ _ATTEMPT_COLUMNS = dict.fromkeys(("cohort", "stage", "name", "error"), "VARCHAR"
 def statements(store: Store, as_of: AsOf | None = None) -> list[str]:
     """The whole definition of the database. It uses only what DuckDB 1.0 understands."""
     with store.catalog.reading() as session:
-        snapshots, models = moment_of(session, as_of)
+        snapshots, models, decisions = moment_of(session, as_of)
         stopped = (
             session.exec(select(Attempt).where(col(Attempt.error).is_not(None))).all()
             if as_of is None
@@ -60,6 +65,7 @@ def statements(store: Store, as_of: AsOf | None = None) -> list[str]:
         "create schema catalog; create schema features; create schema feature_history",
         _copy("catalog.snapshot", _SNAPSHOT_COLUMNS, listed),
         _copy("catalog.model", _MODEL_COLUMNS, models),
+        _copy("catalog.decision", _DECISION_COLUMNS, decisions),
         _copy("catalog.tag", _TAG_COLUMNS, tags),
         _copy("catalog.stopped_step", _ATTEMPT_COLUMNS, stopped),
         *(f"create view {name} as {query}" for name, query in stored.items() if name not in scripts),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlmodel import Session, col, select
 
 from hccdata.errors import DefinitionError, HccdataError, suggestion
-from hccdata.store.schema import Model, Snapshot, Tag, Tenure
+from hccdata.store.schema import Decision, Model, Snapshot, Tag, Tenure
 
 AsOf = str | date | datetime
 """A tag's name, or a day or time. A day means its end, and a time without a zone is in UTC."""
@@ -18,13 +18,15 @@ class Moment(NamedTuple):
 
     snapshots: Sequence[Snapshot]
     models: Sequence[Model]
+    decisions: Sequence[Decision]
 
 
 def moment_of(session: Session, as_of: AsOf | None) -> Moment:
     snapshots = session.exec(select(Snapshot).order_by(col(Snapshot.created_at))).all()
     models = session.exec(select(Model).order_by(col(Model.created_at))).all()
+    decisions = session.exec(select(Decision).order_by(col(Decision.id))).all()
     if as_of is None:
-        return Moment(snapshots, models)
+        return Moment(snapshots, models, decisions)
     if isinstance(as_of, str) and (tag := session.get(Tag, as_of)):
         at, current = tag.created_at, {*tag.snapshot_ids, *tag.model_ids}
     elif given := time_of(as_of):
@@ -53,6 +55,7 @@ def moment_of(session: Session, as_of: AsOf | None) -> Moment:
             for one in models
             if one.id in current or one.created_at <= at
         ],
+        [one for one in decisions if one.decided_at <= at],
     )
 
 

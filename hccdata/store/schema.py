@@ -86,6 +86,31 @@ class Model(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now, sa_type=DateTime)
     needs_retraining: bool = False
     """Whether it learnt from a patient who has been forgotten since."""
+    is_chosen: bool = False
+    """Whether its training chose it among the candidates of its horizon."""
+
+
+class Decision(SQLModel, table=True):
+    """A model became current, or did not. The figures compare it with the current one on the standing hold-out."""
+
+    id: int | None = Field(default=None, primary_key=True)
+    study: str = Field(index=True)
+    horizon_days: float | None = None
+    model_id: str
+    previous_id: str | None = None
+    """The model that was current until then."""
+    verdict: str
+    reason: str
+    by_person: bool = False
+    metric: str | None = None
+    value: float | None = None
+    previous_value: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    margin: float | None = None
+    n: int | None = None
+    events: int | None = None
+    decided_at: datetime = Field(default_factory=now, sa_type=DateTime)
 
 
 class Tenure(SQLModel, table=True):

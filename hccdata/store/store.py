@@ -17,8 +17,8 @@ from sqlmodel import Session, col, select, update
 from hccdata.digests import digest_of
 from hccdata.store.blobs import Blobs
 from hccdata.store.catalog_place import open_catalog
-from hccdata.store.current_models import make_current
-from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, ValueFile, now
+from hccdata.store.current_models import RETIRED, decide, decision, take_over
+from hccdata.store.schema import Attempt, Decision, FeatureVersion, Model, Snapshot, ValueFile, now
 from hccdata.store.sources import SourceDigests
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -38,6 +38,8 @@ class Draft:
     tables: dict[str, pl.DataFrame]
     feature_version: FeatureVersion | None = None
     models: list[Model] = field(default_factory=list)
+    """Those that are `is_current` take over from the study's others."""
+    decisions: list[Decision] = field(default_factory=list)
     row_count: int | None = None
     """By default, that of the first table."""
     computed: int = 0
@@ -132,6 +134,7 @@ class Store:
             if as_current:
                 session.merge(attempt)
                 same = same.filter_by(replaced_at=None)
+            decide(session, draft.decisions, snapshot.created_at)
             if existing := next((one for one in session.exec(same).all() if one.tables), None):
                 return existing
             if as_current:
@@ -152,16 +155,19 @@ class Store:
         with self.catalog.writing() as session:
             session.merge(attempt)
 
-    def retire(self, cohort: str, stage: str, name: str) -> None:
+    def retire(self, cohort: str, stage: str, name: str, keep_models: bool = False) -> None:
         """Takes a step's result out of the current views, once nothing defines it. Its history stays."""
         step = {"cohort": cohort, "stage": stage, "name": name}
         if self.attempt(**step):
             with self.catalog.writing() as session:
                 session.exec(update(Snapshot).filter_by(**step, replaced_at=None).values(replaced_at=now()))
                 session.delete(session.get_one(Attempt, step))
-                if stage == "models":
-                    current = session.exec(select(Model).filter_by(study=name, is_current=True))
-                    make_current(session, name, [one.id for one in current if one.cohort != cohort], now())
+                if stage == "models" and not keep_models:
+                    current = session.exec(
+                        select(Model).filter_by(study=name, cohort=cohort, is_current=True)
+                    )
+                    reason = "no study's file trains it on its cohort any more"
+                    decide(session, [decision(one, RETIRED, reason) for one in current], now())
 
     def drop_superseded_files(self, grace: timedelta) -> None:
         with self.catalog.writing() as session:
@@ -174,5 +180,5 @@ def _replace_models(session: Session, models: list[Model], at: datetime) -> None
     session.add_all(
         Model(**one.model_dump() | {"is_current": False}) for one in models if not session.get(Model, one.id)
     )
-    for study in {model.study for model in models}:
-        make_current(session, study, [model.id for model in models if model.is_current], at)
+    if current := [model for model in models if model.is_current]:
+        take_over(session, current[0].study, current, at)

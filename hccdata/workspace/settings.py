@@ -41,6 +41,8 @@ class Settings(Section):
     workers: int | None = Field(default=None, ge=1)
     memory_per_worker_gb: float = Field(default=1.5, gt=0)
     max_failed_fraction: float = Field(default=0.1, ge=0, le=1)
+    watch: bool = False
+    quiet_seconds: float = Field(default=60, ge=0, le=86_400)
     dask: Annotated[Any, AfterValidator(_scheduler)] = _from_environment(DASK_VARIABLE)
     """A scheduler's address, or what stood under `slurm`."""
     catalog: Annotated[str | None, AfterValidator(_postgres)] = _from_environment(CATALOG_VARIABLE)
@@ -52,6 +54,8 @@ TEMPLATE = """\
 # workers: 4                  # default: every core that memory allows
 # memory_per_worker_gb: 1.5   # raise it for very large scans, and fewer workers start
 # max_failed_fraction: 0.1    # when more of a step's items fail, the steps after it do not run
+# watch: false                # true: while `hccdata ui` runs, new and changed files are taken in by themselves
+# quiet_seconds: 60           # unattended runs start once no file has changed for this long
 
 # For a cluster; by default, everything runs on this machine.
 # dask: tcp://host:8786       # or {slurm: {jobs: 4, cores: 16, memory: 64GB, walltime: '02:00:00'}}

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from hccdata.errors import suggestion
 from hccdata.workspace.durations import Days
 from hccdata.workspace.oversampling import Oversampling
+from hccdata.workspace.retraining import Retraining
 from hccdata.workspace.selection import EVERY_SET, Keep, Lasso, Method, Selection
 from hccdata.workspace.study_rows import StudyRows
 from hccdata.workspace.validation import Parameter, Tuning, Validation, short_for
@@ -83,6 +84,8 @@ class Study(StudyRows):
     paper_order: bool = False
     acknowledge: OneOrMore[Text] = []
     report: Report = Report()
+    retraining: Annotated[Retraining, short_for("schedule")] | None = None
+    """With it, a standing hold-out decides whether a new model becomes current."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     preset: Text | None = None
 

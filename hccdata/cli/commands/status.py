@@ -1,15 +1,17 @@
 import typer
 
 from hccdata.cli import output
-from hccdata.cli.arguments import context_of
+from hccdata.errors import DefinitionError
 
 
 def status(call: typer.Context) -> None:
     """Show what is current, stale or failed, and why."""
+    from hccdata.steps.context import Context
+    from hccdata.steps.sound_folder import SoundFolder
     from hccdata.steps.status import statuses
     from hccdata.store.publish import publish
 
-    context = context_of(call)
+    context = Context(workspace := SoundFolder(call.obj))
     found = sorted(statuses(context), key=lambda one: one.cohort)
     rows = [[one.cohort, one.step, one.state, one.detail] for one in found]
     print(
@@ -18,3 +20,5 @@ def status(call: typer.Context) -> None:
     for cohort in context.workspace.synthetic_cohorts():
         print(f"The cohort {cohort} is synthetic.")
     publish(context.store)
+    if workspace.faults:
+        raise DefinitionError("\n".join(workspace.faults.values()))
