@@ -127,7 +127,7 @@ def split(patient_ids: pl.Series, shares: Split, seed: int) -> pl.DataFrame:
     if len(parts) >= len(ordered):
         raise DefinitionError(
             f"Of {len(ordered)} patients with outlines, the split leaves none to train on. Outline more, or "
-            "write `split: {validation: 0, test: 0}`."
+            "write `split: 1:0:0`."
         )
     parts += [TRAINING] * (len(ordered) - len(parts))
     return pl.DataFrame({"patient_id": ordered, "split": parts}).sort("patient_id")

@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from hccdata.errors import DefinitionError, suggestion
 from hccdata.workspace import yaml_file
@@ -25,6 +25,12 @@ class Split(Section):
     test: float = Field(default=1, ge=0)
 
 
+def _as_ratio(given: Any) -> Any:
+    if isinstance(given, str) and len(shares := given.split(":")) == len(Split.model_fields):
+        return dict(zip(Split.model_fields, map(str.strip, shares), strict=True))
+    return given
+
+
 class Segmenter(Section):
     """What every kind has."""
 
@@ -37,7 +43,7 @@ class Segmenter(Section):
     weights: Text | None = None
     configuration: Text = "default"
     network: Network
-    split: Split = Split()
+    split: Annotated[Split, BeforeValidator(_as_ratio)] = Split()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -102,15 +108,19 @@ class ScanSegmenter(Segmenter):
 def segmenter_of(given: Any, label: str) -> Segmenter:
     if not isinstance(given, dict):
         return yaml_file.validate(given, ScanSegmenter, label)
-    given = {key: value for key, value in given.items() if value is not None}
+    given = _filled_in(given)
     kind = resolve_name(_chosen(given, "kind", _KINDS, label))
     configuration = _chosen(given, "configuration", kind.configurations, label)
     if isinstance(network := given.get("network", {}), dict):
         # A length in epochs replaces the configuration's in steps.
         given["network"] = (
-            configuration["network"] | ({"steps": None} if "epochs" in network else {}) | network
+            configuration["network"] | ({"steps": None} if "epochs" in network else {}) | _filled_in(network)
         )
     return yaml_file.validate(configuration | given, kind, label)
+
+
+def _filled_in(given: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in given.items() if value is not None}
 
 
 def _chosen(given: dict[str, Any], key: str, choices: dict[str, Any], label: str) -> Any:

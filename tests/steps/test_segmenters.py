@@ -54,7 +54,7 @@ def finished(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("segmenters"))
     write_cohort(project, "main", 15, seed=0, with_masks=True)
     write_cohort(project, "bare", 3, seed=1, with_masks=False)
-    project.write("segmenters/unet.yaml", "train_on: main\nsplit: {test: 2}\n" + NETWORK % 60)
+    project.write("segmenters/unet.yaml", "train_on: main\nsplit: 8:1:2\n" + NETWORK % 60)
     project.write("features/automatic.yaml", FIRST_ORDER + "images: {reader: unet}")
     project.write(
         "studies/early.yaml",
@@ -184,6 +184,15 @@ def test_a_correction_stands_in_for_the_automatic_mask(project):
         "where patient_id = 'P0' and cohort = 'bare' and phase = 'arterial'"
     )
     assert project.rows(measured) == [("auto1", "unet", 27 * 80)]
+
+
+def test_a_forgotten_patients_masks_go_and_the_others_outlast_gc(project):
+    before = score(project, "bare")
+    assert project.cli("forget", "bare", "P0", "--yes").status == 0
+    assert project.rows("from segmentations where cohort = 'bare' and patient_id = 'P0'") == []
+    assert project.cli("gc").status == project.cli("verify").status == 0
+    project.run("bare")
+    assert score(project, "bare") == before[1:]
 
 
 def test_the_split_is_by_patient_and_hardly_moves():
