@@ -163,6 +163,17 @@ def test_weights_from_a_folder_give_the_same_masks_and_recognise_their_patients(
         assert other.rows(query) == finished.rows(query) != []
 
 
+def test_an_exported_model_brings_its_segmenter(project, tmp_path):
+    assert "segmenter's weights" in project.cli("export-model", "early", tmp_path / "file").out
+    other = Project(tmp_path / "other")
+    write_cohort(other, "bare", 3, seed=1, with_masks=False)
+    assert other.cli("import-model", tmp_path / "file").status == 0
+    other.cli("gc", "--older-than", 0, "--yes")
+    other.run("bare")
+    assert score(other, "bare") == score(project, "bare") != []
+    assert other.cli("verify").status == 0
+
+
 def test_a_derived_cohort_reuses_the_masks_and_knows_the_split(project):
     project.write("cohorts/both.yaml", "from: [main, bare]")
     results = project.run("both", features=["automatic"])

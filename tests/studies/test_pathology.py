@@ -8,6 +8,7 @@ import hccdata
 from hccdata.demo.slides import write_slides
 from hccdata.errors import DefinitionError, HccdataError
 from hccdata.models.pooled import decide
+from hccdata.steps.reproduction import reproduced
 from tests.models.tissue import preset
 from tests.support import Project
 
@@ -159,6 +160,20 @@ def test_slides_alone_are_scored(study):
         "select class from predictions where cohort = 'new' and is_high_risk order by patient_id"
     )
     assert (len(calls), calls[0], calls[2]) == (3, ("I",), ("III",))
+
+
+def test_the_model_is_reproduced_and_travels(study, tmp_path):
+    model = study.one("select model_id from models where is_current and study = 'p'")
+    assert reproduced(study.context(), model).is_same
+    assert study.cli("export-model", "p", tmp_path / "file").status == 0
+    other = Project(tmp_path / "other")
+    add_cohort(other, "other", 12, seed=1, variables="pivka_ii: {column: marker, unit: mAU/mL}")
+    assert "when G >= 20" in other.cli("import-model", tmp_path / "file").out
+    study_file = other.root / "studies/p.yaml"
+    study_file.write_text(study_file.read_text().replace("external: []", "external: other"))
+    other.run("other")
+    risks = "select risk from predictions where cohort = 'other' and is_current order by patient_id, class"
+    assert other.rows(risks) == study.rows(risks) != []
 
 
 def test_a_cohort_without_clinical_variables_needs_only_do_without_the_rule(study):
