@@ -10,7 +10,7 @@ class NucleiSegmenter(Segmenter):
     configurations = {
         "default": {
             "network": {
-                # Wide deep levels learn from a patch's padding, and then miss nuclei in a whole picture.
+                # A nucleus needs little context, so the deep levels are narrow.
                 "channels": [16, 32, 64, 8, 4],
                 "patch": [80, 80],
                 "batch": 8,

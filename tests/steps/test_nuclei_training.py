@@ -6,6 +6,7 @@ from PIL import Image
 from hccdata.cli import running
 from hccdata.errors import DataError, DefinitionError
 from hccdata.ingest.slides.labelled_tiles import tiles_in
+from hccdata.segmentation.nuclei.network import stored_network
 from hccdata.steps import graph
 from hccdata.steps.roi_features import RoiFeatures
 from hccdata.workspace.feature_set import FeatureSet
@@ -60,6 +61,9 @@ def test_a_trained_network_finds_nuclei_and_its_weights_version_the_features(pro
     recorded = RoiFeatures("cells").build(project.context(), "main").feature_version.definition
 
     assert project.cli("weights", "nuclei", project.root / "kept").status == 0
+    network = stored_network(project.root / "kept/weights.safetensors")
+    for level in (0, 255):
+        assert not network.segment(np.full((90, 3 + level, 3), level, np.uint8), 0.25).any()
     project.write("segmenters/nuclei.yaml", "kind: nuclei\ntrain_on: nuclei_tiles\n" + TINY % 100)
     project.run()
     assert project.one(VERSION) != first

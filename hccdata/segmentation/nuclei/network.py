@@ -12,7 +12,7 @@ from skimage.segmentation import watershed
 from hccdata.errors import DataError
 from hccdata.segmentation.nuclei.labels import keep, pixel_counts
 from hccdata.segmentation.nuclei.pictures import Picture
-from hccdata.segmentation.nuclei.stains import Stains
+from hccdata.segmentation.nuclei.stains import BLACK, Stains
 from hccdata.segmentation.unet.example import Example
 from hccdata.segmentation.unet.inference import Predictor
 from hccdata.segmentation.unet.weights import Design, Weights
@@ -22,6 +22,7 @@ CORE_DEPTH = 0.4
 """A core starts this far from a nucleus's outline to its deepest point, so the cores of neighbours never touch."""
 CORE_LOGIT = 0.7
 FEWEST_CORE_PIXELS, FEWEST_PIXELS = 2, 20
+WINDOWS_AT_ONCE = 32
 MIXING = 0.3
 """How much of one stain may pass for the other in training, as it does when a slide's stains are misjudged."""
 
@@ -33,22 +34,24 @@ class NucleiNetwork:
     def segment(self, rgb: np.ndarray, microns_per_pixel: float, stains: Stains | None = None) -> np.ndarray:
         """As `hccdata.segmentation.nuclei.segment`."""
         picture = Picture.of(rgb, microns_per_pixel, stains)
-        channels = _channels(picture, np.eye(INPUTS))
-        # The mean over four turns of the picture has fewer false splits than any one of them.
-        nucleus, core = np.mean([self._logits(channels, turns) for turns in range(4)], axis=0)
+        nucleus, core = self._logits(_channels(picture, np.eye(INPUTS)))
         seeds = ndimage.label((core > CORE_LOGIT) & (nucleus > 0))[0]
         seeds = keep(seeds, pixel_counts(seeds) >= FEWEST_CORE_PIXELS)
         labels = watershed(-core, seeds, mask=nucleus > 0)
-        labels = keep(labels, pixel_counts(labels) >= FEWEST_PIXELS)
+        # Black does not count, or the void around a scan would be one huge nucleus.
+        stained = labels[(picture.rgb > BLACK).any(axis=2)]
+        labels = keep(labels, np.bincount(stained, minlength=labels.max() + 1) >= FEWEST_PIXELS)
         # Enlarged labels would have stairs for outlines. They are made too wide, and cut by the enlarged logits.
         wide = np.where(labels > 0, labels, ndimage.grey_dilation(labels, 3))
         is_inside = _resized(nucleus, picture.shape, Image.Resampling.BILINEAR) > 0
         labels = _resized(wide, picture.shape, Image.Resampling.NEAREST) * is_inside
         return keep(labels, pixel_counts(labels) > 0)
 
-    def _logits(self, channels: np.ndarray, turns: int) -> np.ndarray:
-        turned = self._predictor.logits(np.rot90(channels, turns, (1, 2)).copy())
-        return np.rot90(turned, -turns, (1, 2))
+    def _logits(self, channels: np.ndarray) -> np.ndarray:
+        """In one piece, the network would miss nuclei that it finds in patches. Two views have fewer false splits."""
+        upright = self._predictor.windowed_logits(channels, WINDOWS_AT_ONCE)
+        turned = self._predictor.windowed_logits(channels[:, ::-1, ::-1].copy(), WINDOWS_AT_ONCE)
+        return (upright + turned[:, ::-1, ::-1]) / 2
 
 
 @lru_cache(maxsize=2)
