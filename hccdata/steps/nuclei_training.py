@@ -109,6 +109,6 @@ def _tiles(context: Context, rows: pl.DataFrame) -> Iterator[tuple[Row, np.ndarr
             rgb = slide.read(box, MICRONS_PER_PIXEL)
         with about(row["nuclei_source"]):
             labels = instances(
-                next(nuclei_in(file, slide.size, [box], slide.microns_per_pixel, MICRONS_PER_PIXEL))
+                next(nuclei_in(file, slide.size, [box], slide.microns_per_pixel.tolist(), MICRONS_PER_PIXEL))
             )
         yield row, rgb, labels

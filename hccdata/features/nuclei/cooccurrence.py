@@ -26,7 +26,7 @@ _POSITIONS = {
 def heterogeneity(tree: KDTree, measured: dict[str, np.ndarray]) -> dict[str, float]:
     """Haralick's functions for each neighbourhood that holds a pair."""
     levels = {name: _quantised(measured[name]) for name in catalog.COOCCURRING}
-    values = {}
+    values: dict[str, float] = {}
     for neighbourhood, (first, second) in _neighbours(tree).items():
         for name, level in levels.items() if len(first) else ():
             pairs = np.bincount(level[first] * LEVELS + level[second], minlength=LEVELS**2).reshape(

@@ -28,7 +28,7 @@ def measure(rgb: np.ndarray, labels: np.ndarray, stains: Stains) -> pl.DataFrame
     if not (count := labels.max()):
         return pl.DataFrame(schema=_SCHEMA)
     # One type and layout for every kernel: each other would be compiled anew.
-    labels = np.require(labels, np.int64, "CW")
+    labels = np.require(labels, np.int64, ["C", "W"])
     stain = stains.amount(rgb, haematoxylin=1)
     np.maximum(stain, 0, out=stain)
     shape = size_and_shape(labels) | get_feret(labels) | get_zernike(labels, None, catalog.ZERNIKE_DEGREE)

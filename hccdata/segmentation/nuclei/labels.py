@@ -22,7 +22,7 @@ def instances(mask: np.ndarray) -> np.ndarray:
 
 def whole_nuclei(labels: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
     """Without fragments under 80 pixels and nuclei that touch the edge of the picture or of `inside`."""
-    labels = np.require(labels, np.int32, "CW")
+    labels = np.require(labels, np.int32, ["C", "W"])
     is_kept = pixel_counts(labels) >= FEWEST_PIXELS
     is_kept[labels[[0, -1]]] = is_kept[labels[:, [0, -1]]] = False
     if inside is not None:

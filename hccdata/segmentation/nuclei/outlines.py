@@ -87,7 +87,7 @@ def _best_path(edges: np.ndarray) -> np.ndarray:
                 total = totals[turn, radius + step] - PRICES[step, radius]
                 best = total if total > best else best
             totals[turn + 1, radius + LONGEST_STEP] = best + edges[turn % RAYS, radius]
-    radii, radius = np.empty(RAYS), totals[turns, LONGEST_STEP:-LONGEST_STEP].argmax()
+    radii, radius = np.empty(RAYS), int(totals[turns, LONGEST_STEP:-LONGEST_STEP].argmax())
     for turn in range(turns - 1, RUN_UP - 1, -1):
         # The run-out is overwritten by the rays that it repeats.
         radii[turn % RAYS] = radius

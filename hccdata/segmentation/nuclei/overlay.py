@@ -27,7 +27,7 @@ def overlay(rgb: np.ndarray, labels: np.ndarray) -> bytes:
 
 
 def _panel(rgb: np.ndarray, labels: np.ndarray) -> Image.Image:
-    size = tuple(max(side * SIDE_PIXELS // max(labels.shape), 1) for side in labels.shape[::-1])
+    size = [max(side * SIDE_PIXELS // max(labels.shape), 1) for side in labels.shape[::-1]]
     picture = np.array(Image.fromarray(rgb).resize(size, Image.Resampling.BILINEAR, reducing_gap=1))
     areas = np.array(
         Image.fromarray(labels.astype(np.int32, copy=False)).resize(size, Image.Resampling.NEAREST)

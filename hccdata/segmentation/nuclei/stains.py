@@ -48,7 +48,7 @@ class Stains(NamedTuple):
         weights = np.linalg.pinv([self.haematoxylin, self.eosin]) @ (haematoxylin, eosin)
         by_level = _density(np.arange(256)[:, None], np.array(self.white)) * weights
         amounts = np.empty(rgb.shape[:2], np.float32)
-        _look_up(np.require(rgb, requirements="CW"), by_level.astype(np.float32), amounts)
+        _look_up(np.require(rgb, requirements=["C", "W"]), by_level.astype(np.float32), amounts)
         return amounts
 
 
