@@ -18,6 +18,7 @@ from hccdata.steps.context import Context
 from hccdata.steps.dicom_headers import HEADERS
 from hccdata.steps.reports import FILES
 from hccdata.steps.withdrawal import Withdrawal
+from hccdata.store.current_models import RETIRED, decide, decision
 from hccdata.store.files import atomically
 from hccdata.store.garbage import find_garbage
 from hccdata.store.references import BLOB_COLUMNS, scan
@@ -28,6 +29,8 @@ from hccdata.store.tables.provenance import FAILURES
 from hccdata.store.tables.table import TABLES
 from hccdata.workspace.forgotten import KEY, MARKS, Forgotten
 
+HELD_ROWS = "its support vectors may have held rows of a patient who has been forgotten"
+_RADIAL_KERNEL = '"support_vectors"'
 ERASED = "Its message named a patient who has been forgotten. Run it again."
 # The store's other folders hold the checkpoints of interrupted work, which cannot be told apart by patient.
 _LASTING = {"blobs", "features", "locks", "published", "tables"}
@@ -155,8 +158,10 @@ def _record(
                 session.exec(update(Attempt).filter_by(**step).values(inputs={}))
                 snapshot.replaced_at = None if snapshot.tables else now()
             session.merge(snapshot)
-        for model in models:
-            session.merge(model)
+        for model in map(session.merge, models):
+            if model.needs_retraining and _RADIAL_KERNEL in store.blobs.get(model.blob).decode():
+                decide(session, [decision(model, RETIRED, HELD_ROWS)] * model.is_current, now())
+                session.delete(model)
         for attempt in session.exec(select(Attempt)).all():
             if pl.select(patient.is_mentioned_in(pl.lit(attempt.error, pl.String))).item():
                 attempt.error = ERASED

@@ -108,6 +108,24 @@ def test_after_forget_no_file_has_the_id_and_no_run_brings_it_back(project):
     assert (project.root / "reports/pooled/adults/index.html").exists()
 
 
+def test_a_model_that_consists_of_rows_goes_at_once(project):
+    project.add_cohort(patients=40)
+    study = {"train_on": "main", "outcome": "recurrence", "horizons": "2 years", "features": "clinical"}
+    radial = {"learners": "svm", "parameters": {"svm": {"kernel": "rbf"}}, "validation": {"repeats": 1}}
+    project.write("studies/radial.yaml", json.dumps(study | radial))
+    project.run()
+    assert files_with(project, "support_vectors")
+    assert project.cli("forget", "main", ID).status == project.cli("verify").status == 0
+    assert files_with(project, "support_vectors") == [] and project.sql("from models").is_empty()
+    assert project.cli("status").status == 0
+    project.run()
+    assert project.one("select list(verdict order by decided_at) from decisions").to_list() == [
+        "promoted",
+        "retired",
+        "promoted",
+    ]
+
+
 def held_out_of(store, model):
     record = ModelRecord.of(store, model)
     return set(store.read_table(record.training_set)["patient_id"].gather(record.held_out_rows))
