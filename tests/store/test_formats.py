@@ -30,5 +30,7 @@ def test_a_store_opens_whole_and_its_model_scores(archive, tmp_path):
     project.write("cohorts/again.yaml", (tmp_path / "cohorts/main.yaml").read_text())
     finished = project.cli("score", "rfs", "again")
     assert finished.status == 0, finished.err
-    assert project.sql(scores, "again")["risk"].to_list() == pytest.approx(project.sql(scores, "scored")["risk"].to_list())
+    assert project.sql(scores, "again")["risk"].to_list() == pytest.approx(
+        project.sql(scores, "scored")["risk"].to_list()
+    )
     assert project.cli("gc", "--older-than", 0, "--yes").status == project.cli("verify").status == 0
