@@ -65,8 +65,8 @@ class Extractor(ABC):
         """`resolve` finds a path that the parameters name."""
         self.params, self.resolve = params, resolve
 
-    def check(self) -> None:  # noqa: B027
-        """Raises a DefinitionError for parameters that are valid elsewhere, but not in a feature set."""
+    def check(self, is_of_slides: bool) -> None:  # noqa: B027
+        """Raises a DefinitionError for parameters that are valid elsewhere, but not in this feature set."""
 
     @property
     def phases(self) -> Sequence[str]:

@@ -75,7 +75,7 @@ class Recipe:
             definition = definition.model_copy(update={"regions": [kind.only_regions[0]]})
         try:
             _check_regions(definition, kind.only_regions)
-            extractor.check()
+            extractor.check(definition.is_of_slides)
         except DefinitionError as error:
             raise DefinitionError(f"{label}: {error}") from None
         return cls(definition, extractor)

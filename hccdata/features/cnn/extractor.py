@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import Field, model_validator
 
 from hccdata.columns import EMBEDDING, Column
+from hccdata.errors import DefinitionError
 from hccdata.features.cnn import weights
 from hccdata.features.extractor import Extractor, Scan
 from hccdata.workspace.phases import usual_phase
@@ -58,6 +59,13 @@ class Cnn(Extractor):
     @property
     def phases(self) -> Sequence[str]:
         return list(map(usual_phase, self.params.phases))
+
+    def check(self, is_of_slides: bool) -> None:
+        idle = {"phases", "slices", "window", "percentiles"} if is_of_slides else {"microns_per_pixel"}
+        for key in sorted(self.params.model_dump(include=idle, exclude_defaults=True)):
+            raise DefinitionError(
+                f'"{key}" has no effect on {"slides" if is_of_slides else "scans"}. Remove it.'
+            )
 
     def identity(self) -> Any:
         """The network counts by the content of its files, wherever they are."""

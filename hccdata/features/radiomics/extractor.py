@@ -20,7 +20,7 @@ class Radiomics(Extractor):
     algorithm_version = 1
     Params = Params
 
-    def check(self) -> None:
+    def check(self, is_of_slides: bool) -> None:
         params = self.params
         if params.setting.label != 1 or params.setting.label_channel != 0:
             raise DefinitionError(

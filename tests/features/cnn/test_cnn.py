@@ -182,6 +182,7 @@ def test_a_file_that_lacks_a_layer_never_leaves_it_random(project, livers):
     [
         ({"phases": ["portal", "venous"]}, "one phase twice"),
         ({"phases": ["a", "b", "c", "d"]}, "phases"),
+        ({"microns_per_pixel": 1}, "no effect on scans"),
         ({"window": [200, -50]}, "lowest and the highest"),
         ({"window": [0, 9], "percentiles": [5, 95]}, "Keep one"),
         ({"percentiles": [1, 101]}, "lower and the upper"),
