@@ -242,18 +242,18 @@ class Scoring(Step):
             # The model's own snapshot holds the lineage of the patients that it was validated on.
             lineage = lineage.join(record.rows(context.store)["patient_id",], "patient_id", "anti")
         keys = {"study": self.name, "cohort": cohort, "model_id": model.id}
-        explained = (
-            explain(rows, parts, record.pipeline, settings, record.classes, summary, is_new)
-            if summary
-            else ()
-        )
+        explained = {}
+        if summary:
+            found = explain(rows, parts, record.pipeline, settings, record.classes, summary, is_new)
+            explained = {
+                DRIFT.name: DRIFT.frame(found.drift, **keys),
+                OUT_OF_RANGE.name: OUT_OF_RANGE.frame(found.out_of_range, **keys),
+                CONTRIBUTIONS.name: CONTRIBUTIONS.frame(found.contributions, **keys),
+            }
         return {
             PREDICTIONS.name: PREDICTIONS.frame(predictions, **keys),
             EVENT_PROBABILITIES.name: EVENT_PROBABILITIES.frame(scored.event_probabilities, **keys),
             PART_VOTES.name: PART_VOTES.frame(scored.part_votes, **keys),
             METRICS.name: METRICS.frame(scored.metrics, **keys),
             LINEAGE.name: LINEAGE.frame(lineage, **keys),
-        } | {
-            table.name: table.frame(found, **keys)
-            for table, found in zip((DRIFT, OUT_OF_RANGE, CONTRIBUTIONS), explained, strict=False)
-        }
+        } | explained

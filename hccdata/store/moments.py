@@ -46,12 +46,12 @@ def moment_of(session: Session, as_of: AsOf | None) -> Moment:
         )
     return Moment(
         [
-            Snapshot(**one.model_dump() | {"replaced_at": None if one.id in current else one.replaced_at})
+            Snapshot.model_validate(one, update={"replaced_at": None} if one.id in current else {})
             for one in snapshots
             if one.id in current or one.created_at <= at
         ],
         [
-            Model(**one.model_dump() | {"is_current": one.id in current})
+            Model.model_validate(one, update={"is_current": one.id in current})
             for one in models
             if one.id in current or one.created_at <= at
         ],

@@ -126,6 +126,7 @@ def test_a_workspace_without_the_training_cohort_works(project, files):
     ):
         done = project.cli(*command)
         assert done.status == 0, done.err
+    assert project.cli("retrain", "theirs").status == 2
     assert not re.search("stale|failed|not run", project.cli("status").out)
     assert project.rows(IN_SAMPLE, "main") == [(False,)]
     assert "To vouch for that" not in page.read_text()
