@@ -75,7 +75,7 @@ def test_folding_and_tiling_leave_monais_result_unchanged(trained, monkeypatch):
     with torch.no_grad():
         expected = weights.model()(torch.tensor(picture)[None])[0].numpy()
     np.testing.assert_allclose(inference.Predictor(weights).logits(picture), expected, atol=1e-3)
-    monkeypatch.setattr(inference, "TILE_BYTES", 2**19)
+    monkeypatch.setattr(inference, "TILE_VALUES", 2**17)
     assert np.mean((inference.Predictor(weights).logits(picture) > 0) != (expected > 0)) < 1e-3
 
 

@@ -18,7 +18,7 @@ from hccdata.kernels import devices
 from hccdata.segmentation.unet.weights import Weights, channels_last
 from hccdata.workspace.network import STRIDE
 
-TILE_BYTES = 2**27
+TILE_VALUES = 2**26
 """Of one layer's output at the first level. A pass holds about six such at once."""
 HALO = 2 * STRIDE
 
@@ -46,7 +46,7 @@ class Predictor:
         padded = torch.zeros(len(picture), *lengths, dtype=self._type, device=self._device)
         padded[inner] = torch.tensor(picture)
         logits = torch.empty(len(self.design.structures), *lengths, device=self._device)
-        for read, kept, written in _tiles(lengths, TILE_BYTES // (network.channels[0] * self._type.itemsize)):
+        for read, kept, written in _tiles(lengths, TILE_VALUES // network.channels[0]):
             tile = padded[None, :, *read].contiguous(memory_format=self._layout)
             logits[:, *written] = self._model(tile)[0, :, *kept]
         return logits[inner].cpu().numpy()
