@@ -85,7 +85,7 @@ def _judged(context: Context, model: Model, current: Model, rule: Retraining) ->
     facts |= asdict(found) | {"metric": "c_index" if target.is_survival else "auc"}
     figures = (
         f"on {facts['n']} held-out patients its {'C-index' if target.is_survival else 'AUC'} is {found.value:.3f} "
-        f"against {found.previous_value:.3f} (difference {found.ci_low:+.3f} to {found.ci_high:+.3f})"
+        f"against {found.previous_value:.3f} (95% interval of the difference {found.ci_low:+.3f} to {found.ci_high:+.3f})"
     )
     if found.is_not_inferior(rule.margin):
         return decision(model, PROMOTED, f"{figures}, not inferior by the margin of {rule.margin:g}", **facts)

@@ -1,7 +1,7 @@
 """What is current, stale or failed, and why. It computes nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from hccdata.errors import HccdataError, some_of
@@ -36,10 +36,11 @@ def statuses(context: Context) -> Iterator[Status]:
             if (of, key) in behind
         ]
         if found := _state(context, _as_last_asked(context, step, cohort), cohort, waits_for):
-            status = Status(cohort, step.key, *found)
-            yield _with_verdicts(context, step.name, status) if step in deciding else status
-            if status.state != "current":
+            if found[0] != "current":
                 behind.add((cohort, step.key))
+            elif step in deciding and verdicts_of(context, step.name).is_waiting:
+                found = "waits", "for a person to decide"
+            yield Status(cohort, step.key, *found)
 
 
 def is_current(context: Context, step: Step, cohort: str) -> bool:
@@ -52,20 +53,6 @@ def _as_last_asked(context: Context, step: Step, cohort: str) -> Step:
     if isinstance(step, Scoring) and (attempt := context.store.attempt(cohort, step.stage, step.name)):
         return Scoring(step.name, on_request=True, model_id=attempt.inputs.get(ASKED_FOR))
     return step
-
-
-def _with_verdicts(context: Context, study: str, status: Status) -> Status:
-    sentences, is_waiting = verdicts_of(context, study)
-    if status.state != "current":
-        return replace(
-            status,
-            detail=". ".join(filter(None, [status.detail.rstrip("."), " ".join(sentences)]))
-            if sentences
-            else status.detail,
-        )
-    return replace(
-        status, state="waits" if is_waiting else "current", detail=" ".join(sentences) or status.detail
-    )
 
 
 def _in_running_order(workspace: WorkspaceFolder) -> Iterator[tuple[Step, str]]:

@@ -46,12 +46,14 @@ def verdicts_of(context: Context, study: str) -> Verdicts:
     ]
     of_current = [standing.last[one.id] for one in standing.current.values() if one.id in standing.last]
     shown = {one.id: one for one in (*newest, *(one for one in of_current if one.by_person))}
-    sentences = [
-        sentence(one) + (f" Model {kept.id} is current." if one.verdict in (WAITS, REJECTED) and kept else "")
-        for one in sorted(shown.values(), key=lambda one: (one.horizon_days or 0, one.id))
-        for kept in [standing.current.get(one.horizon_days)]
-        if one.reason != UNCHECKED
-    ]
+    sentences = []
+    for decision in sorted(shown.values(), key=lambda one: (one.horizon_days or 0, one.id)):
+        current = standing.current.get(decision.horizon_days)
+        instead = (
+            f" Model {current.id} is current now." if current and current.id != decision.model_id else ""
+        )
+        if decision.reason != UNCHECKED:
+            sentences.append(sentence(decision) + instead)
     sentences += [
         f"The current model {one.id} learnt from a patient who has been forgotten."
         for one in standing.current.values()

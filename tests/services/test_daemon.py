@@ -6,7 +6,6 @@ import polars as pl
 from dagster import DagsterInstance, RunsFilter
 
 from hccdata.steps.holdout import is_held_out
-from hccdata.workspace.settings import CATALOG_VARIABLE
 from tests.assets.test_ui import eventually, ui
 from tests.support import FIRST_ORDER, needs_services
 
@@ -21,8 +20,7 @@ retraining: SCHEDULE
 """
 
 
-def test_a_new_patient_brings_features_a_model_and_a_decision_and_nothing_else(project, monkeypatch):
-    monkeypatch.delenv(CATALOG_VARIABLE, raising=False)
+def test_a_new_patient_brings_features_a_model_and_a_decision_and_nothing_else(project):
     data = project.add_cohort(patients=PATIENTS + 1)
     project.add_cohort("other", patients=2, seed=1)
     project.write("hccdata.yaml", "watch: true\nquiet_seconds: 6\nworkers: 1")

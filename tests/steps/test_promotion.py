@@ -17,6 +17,7 @@ from tests.steps.growing import (
     write_cohort,
     write_study,
 )
+from tests.support import FIRST_ORDER
 
 
 def verdicts(decisions):
@@ -96,7 +97,7 @@ def test_a_worse_model_is_rejected_and_everything_says_which_is_current(project)
     bad = project.sql("from decisions").row(0, named=True)
     assert (bad["verdict"], current(project)) == ("rejected", [good["model_id"]])
     said = f"Model {bad['model_id']} was rejected: "
-    assert said in finished.out and said in status_of(project, "promotions/s").detail
+    assert said in finished.out and said in project.cli("status").out
     assert project.rows("select distinct model_id from predictions where cohort = 'other'") == [
         (good["model_id"],)
     ]
@@ -250,3 +251,19 @@ def test_scores_by_an_earlier_model_are_current_until_something_changes(project)
     assert found.state == "current" and old in found.detail
     train(project, patients(70))
     assert status_of(project, "predictions/s").state == "stale"
+
+
+def test_the_current_model_is_scored_with_its_own_feature_version(project):
+    project.add_cohort(patients=90)
+    project.write("features/basic.yaml", FIRST_ORDER)
+    rule = "{holdout: 0.5, fewest_events: 5}"
+    write_study(
+        project, outcome="recurrence", horizons="2 years", features="basic", unit="lesion", retraining=rule
+    )
+    [first] = train(project)
+    project.write(
+        "features/basic.yaml", "extractor: radiomics\nparams: {featureClass: {firstorder: [Range]}}"
+    )
+    [second] = train(project)
+    assert second["previous_value"] > 0.8 > second["value"] and current(project) == [first["model_id"]]
+    assert "original_firstorder_Mean" not in project.sql("from features.basic").columns

@@ -6,6 +6,7 @@ from hccdata.errors import DefinitionError
 
 def status(call: typer.Context) -> None:
     """Show what is current, stale or failed, and why."""
+    from hccdata.cli.summary import report_verdicts
     from hccdata.steps.context import Context
     from hccdata.steps.sound_folder import SoundFolder
     from hccdata.steps.status import statuses
@@ -17,6 +18,7 @@ def status(call: typer.Context) -> None:
     print(
         output.table(["cohort", "step", "state", "detail"], rows) if rows else "No cohort has any data yet."
     )
+    report_verdicts(context, workspace.names("studies"))
     for cohort in context.workspace.synthetic_cohorts():
         print(f"The cohort {cohort} is synthetic.")
     publish(context.store)
