@@ -26,7 +26,7 @@ _PHRASES = {
     PINNED: "is pinned as current",
     UNPINNED: "is no longer pinned",
 }
-_UI_COLUMNS = {"model_id", "horizon_days", "verdict", "by_person", "reason", "previous_id"}
+_UI_COLUMNS = ("model_id", "horizon_days", "verdict", "by_person", "reason", "previous_id")
 
 
 class Verdicts(NamedTuple):
@@ -69,6 +69,7 @@ def sentence(decision: Decision) -> str:
 
 def latest_decisions(context: Context, study: str, most: int = 20) -> list[dict[str, Any]]:
     return [
-        {"decided_at": f"{one.decided_at:%Y-%m-%d %H:%M} UTC"} | one.model_dump(include=_UI_COLUMNS)
+        {"decided_at": f"{one.decided_at:%Y-%m-%d %H:%M} UTC"}
+        | {name: getattr(one, name) for name in _UI_COLUMNS}
         for one in reversed(standing_of(context, study).decisions[-most:])
     ]

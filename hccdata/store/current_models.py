@@ -12,7 +12,7 @@ from hccdata.store.schema import Decision, Model, Tenure
 
 PROMOTED, WAITS, REJECTED, RETIRED = "promoted", "waits", "rejected", "retired"
 ROLLED_BACK, PINNED, UNPINNED, KEPT = "rolled_back", "pinned", "unpinned", "kept"
-FIRST = "it is the first model"
+FIRST = "there was no current model to compare it with"
 UNCHECKED = "the study has no standing hold-out, so its newest model is current"
 IS_PINNED = "the current model is pinned"
 

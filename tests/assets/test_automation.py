@@ -208,7 +208,7 @@ def test_a_schedule_and_its_command_skip_an_unchanged_training_set(project, star
     schedule = daemon.repository.get_schedule_def("retrain_s_schedule")
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 2 * * mon", "Europe/Rome")
     assert [request.partition_key for request in daemon.scheduled().run_requests] == ["main"]
-    assert "became current: it is the first model" in project.cli("retrain", "s").out
+    assert "became current: there was no current model" in project.cli("retrain", "s").out
     assert "training set of s is unchanged" in daemon.scheduled().skip_message
     assert project.cli("retrain", "s").out.startswith("Skipped. The training set of s is unchanged")
 

@@ -15,7 +15,6 @@ clinical:
     outcomes:
       recurrence: {{time: Months, unit: months, event: Status}}
       invasion: {{event: Invasion}}
-      grade: {{event: Grade, classes: {{low: low, middle: middle, high: high}}}}
 """
 STUDY = {
     "train_on": "main",
@@ -41,7 +40,6 @@ def patients(count, seed=0):
             "Months": months.clip(0.1, 60).round(2),
             "Status": (months < 60).astype(int),
             "Invasion": (score > 0).astype(int),
-            "Grade": np.array(["low", "middle", "high"])[np.digitize(score, [-1, 1])],
         }
     )
 

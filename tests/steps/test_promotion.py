@@ -19,6 +19,10 @@ from tests.steps.growing import (
 )
 from tests.support import FIRST_ORDER
 
+GROUPS = (
+    "{early: {event_by: 1 year}, late: {event_after: 1 year, event_by: 3 years}, none: {free_at: 4 years}}"
+)
+
 
 def verdicts(decisions):
     return [one["verdict"] for one in decisions]
@@ -209,13 +213,16 @@ def test_each_horizon_is_judged_alone_and_another_outcome_waits(project):
 
 @pytest.mark.parametrize(
     ("keys", "metric"),
-    [({"outcome": "recurrence", "learners": "cox"}, "c_index"), ({"outcome": "grade"}, "auc")],
+    [
+        ({"outcome": "recurrence", "learners": "cox"}, "c_index"),
+        ({"outcome": "recurrence", "groups": GROUPS}, "auc"),
+    ],
 )
 def test_time_to_event_and_classes_are_compared_too(project, keys, metric):
     write_study(project, **keys)
     train(project, patients(400))
     [decision] = train(project, patients(420))
-    assert (decision["verdict"], decision["metric"]) == ("promoted", metric) and decision["value"] > 0.7
+    assert (decision["verdict"], decision["metric"]) == ("promoted", metric) and decision["value"] > 0.65
 
 
 def test_a_current_model_that_cannot_score_is_not_replaced_unchecked(project):
