@@ -59,13 +59,20 @@ class Mask:
 
     @property
     def diameter_mm(self) -> float:
-        """The longest distance between the centres of two voxels, on the axial slice where it is largest."""
-        axial = self.canonical()
+        """Of its largest part: the longest distance between two voxels' centres on that part's largest axial slice."""
+        axial = self.canonical().largest_part()
         plane = axial.inside[axial.largest_slice - axial.box[0].start]
         rows = np.flatnonzero(plane.any(axis=1))
         first, last = plane[rows].argmax(axis=1), plane.shape[1] - 1 - plane[rows, ::-1].argmax(axis=1)
         across, down = axial.grid.spacing[:2]
         return float(np.hypot((last[:, None] - first) * across, (rows[:, None] - rows) * down).max())
+
+    def largest_part(self) -> Mask:
+        """Of the parts that touch not even at a corner."""
+        from scipy import ndimage
+
+        parts, _ = ndimage.label(self.inside, np.ones((3, 3, 3)))
+        return Mask.of(parts == np.bincount(parts[self.inside]).argmax(), self.grid, self.box)
 
     def padded_box(self, margins: int | tuple[int, ...]) -> Box:
         """The box grown by voxels along z, y and x, as far as the grid reaches."""

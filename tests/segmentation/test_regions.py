@@ -5,7 +5,6 @@ from scipy.spatial.distance import cdist
 from hccdata.errors import DataError, DefinitionError
 from hccdata.imaging.grid import Grid
 from hccdata.imaging.mask import Mask
-from hccdata.segmentation.margins import largest_part
 from hccdata.segmentation.perturbation import perturbed
 from hccdata.segmentation.regions import Region
 
@@ -48,7 +47,7 @@ def test_the_rest_of_the_liver_leaves_out_every_lesion():
     organ, one, other = sphere((10, 13, 10), 11), sphere((10, 8, 8), 4), sphere((10, 18, 14), 3)
     liver, lesion, satellite = (Mask.of(part, GRID) for part in (organ, one, other))
     assert np.array_equal(Region("liver").of(lesion, liver, [satellite]).to_array(), organ & ~one & ~other)
-    assert np.array_equal(largest_part(Mask.of(one | other, GRID)).to_array(), one)
+    assert np.array_equal(Mask.of(one | other, GRID).largest_part().to_array(), one)
     with pytest.raises(DataError, match="liver_mask"):
         Region("liver").of(lesion)
 
@@ -80,3 +79,9 @@ def test_a_perturbed_mask_is_repeatable_and_about_as_close_as_a_second_reader():
 def test_perturbing_erases_no_lesion(radius):
     tumor = sphere((10, 13, 9), radius)
     assert all((perturbed(Mask.of(tumor, GRID), seed).to_array() & tumor).any() for seed in range(10))
+
+
+def test_the_diameter_of_several_nodules_is_that_of_the_largest():
+    inside = np.zeros(GRID.shape, bool)
+    inside[2:5, 2, 2:9] = inside[3, -3, -5:] = True
+    assert Mask.of(inside, GRID).diameter_mm == pytest.approx(6 * GRID.spacing[0])

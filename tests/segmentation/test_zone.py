@@ -12,7 +12,6 @@ from hccdata.errors import DataError
 from hccdata.imaging.grid import Grid
 from hccdata.imaging.mask import Mask
 from hccdata.imaging.volume import Volume
-from hccdata.segmentation.margins import largest_part
 from hccdata.segmentation.regions import ZONE_VERSION, Region
 from hccdata.segmentation.zone import zone_of_transition
 from hccdata.workspace.zone import ZoneSettings
@@ -137,7 +136,7 @@ def test_real_zones_cover_the_drawn_border(name, label):
         Volume.of(sitk.ReadImage(DATA / f"{name.format(folder)}.nii.gz")).canonical()
         for folder in ("images", "labels")
     )
-    lesion = largest_part(Mask.of(labels.array == label, volume.grid))
+    lesion = Mask.of(labels.array == label, volume.grid).largest_part()
     zone, drawn = (
         zone_of_transition(volume, lesion),
         ndimage.binary_fill_holes(lesion.to_array()[lesion.largest_slice]),
