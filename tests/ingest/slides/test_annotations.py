@@ -143,8 +143,10 @@ def test_a_faulty_file_is_named_with_its_fault(tmp_path, monkeypatch, text, why)
             "non-tumor|NonTumour|non_HCC|N|NT|Normal liver|peritumoral|tumor-free|background liver|benign",
             "non_tumor",
         ),
-        ("Necrosis|tumor necrosis|Ignore*|tissue fold|Stroma", "excluded"),
-        ("Annotation 0|UT|7a|margin|abnormal", None),
+        ("Non-necrotic tumor|HCC with capsule|tumor and stroma|intratumoral|ViableTumor", "tumor"),
+        ("juxta-tumoral|distant from tumor|around the tumor|liver without HCC|NormalLiver", "non_tumor"),
+        ("Necrosis|tumor necrosis|Ignore*|tissue fold|Stroma|tumor capsule|area with necrosis", "excluded"),
+        ("Annotation 0|UT|7a|margin|abnormal|liver mass|Liver nodule 2", None),
     ],
 )
 def test_usual_names_are_understood(names, meaning):
