@@ -11,6 +11,11 @@ from hccdata.ingest.folders import files_under
 
 FINEST_MICRONS, COARSEST_MICRONS = 0.05, 2.0
 CREDIBLE_MICRONS = f"the {FINEST_MICRONS:g} to {COARSEST_MICRONS:g} µm of a microscope"
+SLIDE_ENDINGS = (
+    *(".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".vms", ".vmu", ".svslide", ".czi", ".qptiff"),
+    # OpenSlide reads none of these, and their owners should hear so.
+    *(".vsi", ".isyntax", ".i2syntax", ".kfb", ".sdpc"),
+)
 _WHOLE_SLIDE_IMAGE = "1.2.840.10008.5.1.4.1.1.77.1.6"
 
 

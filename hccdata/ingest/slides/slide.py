@@ -13,13 +13,14 @@ from PIL import Image
 
 from hccdata.errors import DataError, about
 from hccdata.imaging.box import Box
-from hccdata.ingest.slides.files import CREDIBLE_MICRONS, is_credible
+from hccdata.ingest.slides.files import CREDIBLE_MICRONS, SLIDE_ENDINGS, is_credible
 
 MOST_PLAIN_PIXELS = 80_000_000
 # A large box is read in parts with at most this side, so that no slide is ever in memory whole.
 PART_PIXELS = 4096
 # A level that is this much coarser than asked for will do: the next finer one has 4 to 16 times the pixels.
 LEVEL_TOLERANCE = 1.05
+_REMEDY = "Copy it again, or export it from its scanner's program as SVS or a tiled, pyramidal TIFF."
 
 
 class NoPixelSize(DataError):
@@ -90,6 +91,9 @@ def open_slide(path: Path, microns_per_pixel: float | None = None) -> Iterator[S
             if openslide.OpenSlide.detect_format(path):
                 with openslide.OpenSlide(path) as reader:
                     yield Slide(reader, given)
+            elif path.suffix.lower() in SLIDE_ENDINGS:
+                # Some are TIFF files, whose first page is only an overview or the label.
+                raise DataError(f"it is damaged, or a kind of slide that OpenSlide cannot read. {_REMEDY}")
             else:
                 picture = read_picture(path)
                 if Image.getmodebase(picture.mode) == "L":
@@ -98,7 +102,9 @@ def open_slide(path: Path, microns_per_pixel: float | None = None) -> Iterator[S
                 stated = (25_400 / dpi[0], 25_400 / dpi[1]) if dpi and min(dpi) > 1 else None
                 yield Slide(openslide.ImageSlide(picture.convert("RGBA")), given or stated)
         except openslide.OpenSlideError as error:
-            raise DataError(f"the slide is damaged or incomplete ({error}). Copy it again.") from None
+            raise DataError(
+                f"the slide is damaged, incomplete or not supported ({error}). {_REMEDY}"
+            ) from None
 
 
 def read_picture(path: Path) -> Image.Image:

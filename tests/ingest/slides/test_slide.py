@@ -84,14 +84,16 @@ def test_a_plain_pictures_own_pixel_size_is_used(tmp_path):
 
 
 def test_files_that_cannot_be_slides_say_why(tmp_path, monkeypatch):
-    (tmp_path / "text.svs").write_text("not a slide")
+    for name in ("text.svs", "text.png"):
+        (tmp_path / name).write_text("not a slide")
     Image.fromarray(RGB[..., 0]).save(tmp_path / "grey.png")
     Image.fromarray(stained(400, 400)).save(tmp_path / "large.jpg")
     whole = write_pyramid(tmp_path / "cut.tif", RGB, levels=[1]).read_bytes()
     (tmp_path / "cut.tif").write_bytes(whole[: len(whole) // 2])
     monkeypatch.setattr(slide_module, "MOST_PLAIN_PIXELS", 150_000)
     for name, why in {
-        "text.svs": "neither",
+        "text.svs": "cannot read",
+        "text.png": "neither",
         "grey.png": "grey",
         "large.jpg": "tiled",
         "cut.tif": "damaged",
@@ -119,3 +121,9 @@ def test_a_dicom_slide_is_its_folder_or_any_of_its_files():
     assert files == SlideFiles().of(folder / "boxes_1.dcm") == sorted(folder.iterdir())
     with open_slide(files[0]) as slide:
         assert (slide.vendor, *slide.microns_per_pixel) == ("dicom", 0.499, 0.499)
+
+
+def test_the_overview_in_a_format_that_openslide_lacks_is_not_taken_for_the_slide(tmp_path):
+    Image.fromarray(stained(64, 64)).save(tmp_path / "a.vsi", "TIFF")
+    with pytest.raises(DataError, match="OpenSlide cannot read"), open_slide(tmp_path / "a.vsi", 0.25):
+        pass
