@@ -197,6 +197,28 @@ def test_a_folder_of_slides_becomes_a_cohort_that_runs(project):
     assert 'slides: ["manifests/main.slides.csv"]' in (project.root / "cohorts/again.yaml").read_text()
 
 
+def test_what_scanners_add_to_a_folder_misleads_no_draft(project):
+    data, scanned = project.root / "data", "P2 - 2021-03-04 12.33.10"
+    names = "P1.svs", f"{scanned}.tif", "P3.ome.tif", "P4_tumor_adjacent.tif", "tumor_study/P5_normal.tif"
+    for name in names:
+        write_pyramid(data / "tumor_and_normal" / name, stained(300, 300))
+    for name in ("P1.jpg", "P1_macro.jpg", "P1_label.png"):
+        Image.fromarray(stained(64, 64)).save(data / "tumor_and_normal" / name)
+    for name in ("P1.geojson", "P3.geojson.gz"):
+        write_geojson(data / "tumor_and_normal" / name, feature((0, 0, 300, 300), "Tumor"))
+    (data / "P6.isyntax").write_text("unreadable")
+    assert "P6.isyntax: it is damaged, or a kind" in project.cli("add", "main", data).out
+    manifest = (project.root / "manifests/main.slides.csv").read_text()
+    assert manifest.replace("../data/tumor_and_normal/", "").replace('""', "").splitlines() == [
+        "patient_id,slide,annotations,tissue",
+        "P1,P1.svs,P1.geojson,",
+        f"P2,{scanned}.tif,,",
+        "P3,P3.ome.tif,P3.geojson.gz,",
+        "P4,P4_tumor_adjacent.tif,,non_tumor",
+        "P5,tumor_study/P5_normal.tif,,non_tumor",
+    ]
+
+
 @needs_data
 def test_real_tissue_is_not_rejected(project):
     tiles = [path for path in DATA.glob("nuclei/*/*.png") if "labels" not in path.name]

@@ -79,7 +79,9 @@ def draft_cohort(
     if slides.rows:
         draft.slide_manifest = _manifest_table(workspace, slides.rows, manifest.parent)
         slide_manifests.append(workspace.portable(slide_manifest_beside(manifest)))
-        draft.doubts.append(f"{slide_manifests[-1]} takes patients' ids from the slides' names. Check them.")
+        draft.doubts.append(
+            f"{slide_manifests[-1]} takes ids and tissues from the slides' names. Check them."
+        )
     draft.doubts += slides.doubts
     if slide_manifests:
         draft.sections.append([f"slides: [{', '.join(map(quoted, slide_manifests))}]"])

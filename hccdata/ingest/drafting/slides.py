@@ -9,17 +9,23 @@ from typing import Any
 
 from hccdata.errors import DataError, some_of
 from hccdata.ingest.drafting.names import patient_in
-from hccdata.ingest.slides.files import SlideFiles
+from hccdata.ingest.slides.files import SLIDE_ENDINGS, SlideFiles
 from hccdata.ingest.slides.tissue_names import meaning_of
 from hccdata.parallel.executor import Executor
 from hccdata.workspace.slides import AnnotationNames
 
-SLIDE_ENDINGS = (".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".vms", ".vmu", ".svslide", ".czi")
 PICTURE_ENDINGS = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp")
-ANNOTATION_ENDINGS = (".geojson", ".json", ".xml", ".ndpa")
+ANNOTATION_ENDINGS = (".geojson", ".geojson.gz", ".geojson.zip", ".json", ".xml", ".ndpa")
 LEAST_STAINED = 0.05
 _NUCLEI = "nucle|cell|detection|label|mask|stardist|instanseg"
-_TISSUE = r"(?<![a-z])((non|peri|para)[\W_]?)?(tumou?r|normal|benign)(?![a-z])"
+_TISSUE = (
+    r"(?<![a-z])((non|not?|peri|para|adjacent)[\W_]?)?"
+    r"(tumou?r(al|ous)?([\W_](adjacent|free))?|normal|benign)(?![a-z])"
+)
+# What follows a slide's name in that of a picture which the scanner saved beside it.
+_PREVIEW = r"([\W_]+(thumb|macro|overview|preview|label|mask)\w*)?"
+# NanoZoomer ends a name with the time of the scan.
+_SCANNED_AT = r"[\W_]+20\d\d-\d\d-\d\d[ _]\d\d[._]\d\d[._]\d\d$"
 _DESCRIBING = r"(?<![^\W_])(h[&_-]?e|wsis?|slides?\d*|block\w?\d*|tiles?\d*|x\d0|\d0x)(?![^\W_])"
 
 
@@ -39,6 +45,13 @@ def draft_slides(
     parts = {own[0]: own for own in map(folders.of, whole)}
     taken = {file for own in parts.values() for file in own}
     pictures = [path for path in paths if path.suffix.lower() in PICTURE_ENDINGS and path not in taken]
+    previews = {
+        picture
+        for slide, own in _paired(pictures, list(parts)).items()
+        for picture in own
+        if re.fullmatch(_PREVIEW, _stem(picture)[len(_stem(slide)) :], re.I)
+    }
+    pictures = [path for path in pictures if path not in previews]
     masks = [path for path in pictures if re.search("label|mask", str(path.relative_to(root)), re.I)]
     candidates = sorted({*parts, *pictures} - set(masks))
     has_size = {}
@@ -47,9 +60,8 @@ def draft_slides(
             has_size[candidates[done.index]] = done.value
         elif candidates[done.index] in parts:
             draft.doubts.append(f"{candidates[done.index].relative_to(root)}: {done.error}")
-    attached = _paired(
-        [*masks, *(one for one in paths if one.suffix.lower() in ANNOTATION_ENDINGS)], list(has_size)
-    )
+    drawn = [one for one in paths if one.name.lower().endswith(ANNOTATION_ENDINGS)]
+    attached = _paired([*masks, *drawn], list(has_size))
     for slide in sorted(has_size):
         draft.used |= set(map(str, [*parts.get(slide, [slide]), *attached[slide]]))
         draft.rows += _rows(slide, attached[slide], root)
@@ -88,7 +100,7 @@ def _paired(files: Sequence[Path], slides: Sequence[Path]) -> dict[Path, list[Pa
     """A file belongs to the slide whose name is the longest start of its own; of namesakes, to the nearest."""
     by_name, paired = defaultdict(list), defaultdict(list)
     for slide in slides:
-        by_name[slide.stem.casefold()].append(slide)
+        by_name[_stem(slide).casefold()].append(slide)
     for file in files:
         name = file.name.casefold()
         starts = [name[: mark.start()] for mark in re.finditer(r"[\W_]", name)]
@@ -99,14 +111,26 @@ def _paired(files: Sequence[Path], slides: Sequence[Path]) -> dict[Path, list[Pa
     return paired
 
 
+def _stem(path: Path) -> str:
+    return re.sub(r"(?i)\.ome$", "", path.stem)
+
+
+def _tissue_in(text: str) -> str | None:
+    """What the file's name says, or else the nearest folder that says anything."""
+    for part in reversed(text.split("/")):
+        if said := {meaning_of([one[0]], AnnotationNames()) for one in re.finditer(_TISSUE, part, re.I)}:
+            return said.pop() if len(said) == 1 else None
+    return None
+
+
 def _rows(slide: Path, attached: Sequence[Path], root: Path) -> list[dict[str, Any]]:
-    text = str(slide.relative_to(root).with_suffix(""))
-    barcode, tissue = re.search(r"TCGA-\w\w-\w{4}", text), re.search(_TISSUE, text, re.I)
+    text = re.sub(_SCANNED_AT, "", str(slide.relative_to(root).with_name(_stem(slide))))
+    barcode = re.search(r"TCGA-\w\w-\w{4}", text)
     nuclei = [
         file
         for file in attached
         if file.suffix.lower() in PICTURE_ENDINGS
-        or (file.suffix.lower().endswith("json") and re.search(_NUCLEI, file.stem[len(slide.stem) :], re.I))
+        or re.search(f"({_NUCLEI}).*json", file.name[len(_stem(slide)) :], re.I)
     ]
     drawn: list[Path | None] = [file for file in attached if file not in nuclei]
     return [
@@ -116,7 +140,7 @@ def _rows(slide: Path, attached: Sequence[Path], root: Path) -> list[dict[str, A
             else patient_in(re.sub(f"{_TISSUE}|{_DESCRIBING}", "/", text, flags=re.I)),
             "slide": slide,
             "annotations": annotations,
-            "tissue": tissue and meaning_of([tissue[0]], AnnotationNames()),
+            "tissue": _tissue_in(text),
             "nuclei": nuclei[0] if len(nuclei) == 1 else None,
         }
         for annotations in drawn or [None]
