@@ -10,6 +10,7 @@ from hccdata.errors import DefinitionError
 from hccdata.features.nuclei.extractors import IMPORTED
 from hccdata.ingest.slides.files import CREDIBLE_MICRONS, is_credible
 from hccdata.ingest.slides.labelled_tiles import tiles_in
+from hccdata.ingest.slides.tissue_names import UNKNOWN
 from hccdata.spreadsheets import inert_csv
 from hccdata.steps.context import Context
 from hccdata.store.query import Queries
@@ -30,6 +31,7 @@ def train_on_tiles(workspace: WorkspaceFolder, folder: Path, microns_per_pixel: 
         {
             "patient_id": tile.patient,
             "slide": str(tile.picture),
+            "tissue": UNKNOWN,
             "nuclei": str(tile.labels),
             "microns_per_pixel": microns_per_pixel,
         }

@@ -10,6 +10,8 @@ import polars as pl
 from hccdata.digests import digest_of
 from hccdata.errors import some_of
 from hccdata.ingest.id_map import ids_of
+from hccdata.ingest.slides.manifest import ListedSlide
+from hccdata.ingest.slides.tissue_names import UNKNOWN
 from hccdata.steps.context import Context
 from hccdata.steps.fan_out import compute_missing
 from hccdata.steps.ingest import Ingest, identifying_paths
@@ -71,7 +73,7 @@ class Slides(Ingest):
             rows[SOURCES.name] += (keys | {"source": one, "digest": of} for one, of in slide.sources.items())
             rows[NOTICES.name] += (
                 keys | {"kind": kind, "message": message}
-                for kind, message in _remarks(found, definition.rois)
+                for kind, message in _remarks(found, slide.listed, definition.rois)
             )
         ids = ids_of(context.workspace, cohort, definition)
         rows[NOTICES.name] += map(vars, identifying_paths(ids, SOURCES.frame(rows[SOURCES.name])))
@@ -87,7 +89,7 @@ def _as_json(results: dict[str, str]) -> pl.DataFrame:
     return pl.DataFrame({"fingerprint": list(results), "found": list(results.values())})
 
 
-def _remarks(found: Row, limits: Rois) -> Iterator[tuple[str, str]]:
+def _remarks(found: Row, listed: ListedSlide, limits: Rois) -> Iterator[tuple[str, str]]:
     if found["unused"]:
         yield (
             "unused annotation",
@@ -95,7 +97,7 @@ def _remarks(found: Row, limits: Rois) -> Iterator[tuple[str, str]]:
             "To use one, list it under `annotation_names`.",
         )
     for tissue in dict.fromkeys(one["tissue"] for one in (*found["areas"], *found["rois"])):
-        if tissue == "unknown":
+        if tissue == UNKNOWN and UNKNOWN not in listed.tissues:
             yield "unknown tissue", 'its tissue is unknown. Give "annotations" or "tissue" in the manifest.'
         rois = [roi for roi in found["rois"] if roi["tissue"] == tissue]
         reasons = Counter(roi["rejected"] for roi in rois)

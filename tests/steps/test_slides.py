@@ -230,3 +230,10 @@ def test_real_tissue_is_not_rejected(project):
     )
     assert project.one("select count(*) from rois where rejected is null") >= 15 + 8
     assert project.one("select count(*) from rois where rejected != 'little tissue'") == 0
+
+
+def test_a_tissue_that_is_stated_to_be_unknown_draws_no_notice(project, slide):
+    Image.fromarray(stained(200, 200)).save(project.root / "b.png")
+    listed(project, ["P1,b.png,,Unknown,0.5", "P2,a.tif,,,"], "area_mm2: 0.01, tumor: 1")
+    assert project.rows("select distinct tissue from rois") == [("unknown",)]
+    assert project.rows("select patient_id, kind from notices") == [("P2", "unknown tissue")]

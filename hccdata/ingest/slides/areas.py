@@ -14,10 +14,9 @@ from hccdata.imaging.box import Box
 from hccdata.ingest.slides.annotations import read_annotations
 from hccdata.ingest.slides.outlines import Annotation
 from hccdata.ingest.slides.slide import Slide
-from hccdata.ingest.slides.tissue_names import EXCLUDED, meaning_of
+from hccdata.ingest.slides.tissue_names import EXCLUDED, UNKNOWN, meaning_of
 from hccdata.workspace.slides import LARGEST_ROI_MM2, SlideSources
 
-UNKNOWN = "unknown"
 # As multiples of an ROI's area: the rectangles that are taken for ROIs, and the pictures that are one.
 SMALLEST_GIVEN, LARGEST_GIVEN, LARGEST_PICTURE = 0.25, 2, 4
 _ADVICE = 'List the names under `annotation_names`, or give the tissue in the manifest\'s column "tissue".'
@@ -36,6 +35,7 @@ class Areas:
 
 def areas_of(slide: Slide, listed: Sequence[tuple[Path | None, str | None]], cohort: SlideSources) -> Areas:
     """`listed` has the annotations and the tissue of each of the slide's rows in the manifest."""
+    listed = [(file, None if tissue == UNKNOWN else tissue) for file, tissue in listed]
     whole, areas = shapely.box(*slide.whole.corners), Areas()
     drawn: dict[str | None, list[shapely.Geometry]] = defaultdict(list)
     rois: list[tuple[str | None, shapely.Geometry]] = []

@@ -10,7 +10,7 @@ from hccdata.errors import DataError
 from hccdata.ingest.id_map import IdMap
 from hccdata.ingest.manifests import manifest_table
 from hccdata.ingest.slides.files import COARSEST_MICRONS, CREDIBLE_MICRONS, FINEST_MICRONS
-from hccdata.ingest.slides.tissue_names import meaning_of
+from hccdata.ingest.slides.tissue_names import UNKNOWN, meaning_of
 from hccdata.ingest.tables import TextTable
 from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.slides import SlideSources
@@ -89,9 +89,10 @@ def _read(
 
 def _tissues(table: TextTable, cells: pl.Series, cohort: SlideSources) -> pl.Series:
     meanings = {cell: meaning_of([cell], cohort.annotation_names) for cell in cells.drop_nulls().unique()}
+    meanings |= {cell: UNKNOWN for cell in meanings if cell.casefold() == UNKNOWN}
     tissues = pl.Series([meanings.get(cell) for cell in cells], dtype=pl.String)
-    is_wrong = cells.is_not_null() & ~tissues.is_in(["tumor", "non_tumor"]).fill_null(False)
-    table.refuse(is_wrong, "tissue", "{} is no kind of tissue. Write tumor or non_tumor.")
+    is_wrong = cells.is_not_null() & ~tissues.is_in(["tumor", "non_tumor", UNKNOWN]).fill_null(False)
+    table.refuse(is_wrong, "tissue", "{} is no kind of tissue. Write tumor, non_tumor or unknown.")
     return tissues
 
 

@@ -8,7 +8,7 @@ from itertools import product
 
 from hccdata.workspace.slides import AnnotationNames
 
-EXCLUDED = "excluded"
+EXCLUDED, UNKNOWN = "excluded", "unknown"
 _TUMOR = r"tumou?r\w*|hcc|cancer\w*|carcinoma|malignant|neoplas\w+|lesion\w*"
 _LEFT_OUT = (
     r"necro\w+|ignore\w*|exclu\w+|art[ei]facts?|folds?|blur\w*|holes?|blood|ha?emorrhage|stroma|capsule"
