@@ -20,7 +20,7 @@ from hccdata.store.store import Draft
 from hccdata.store.tables.images import NOTICES
 from hccdata.store.tables.provenance import FAILURES, SOURCES
 from hccdata.store.tables.slides import ROIS, SLIDE_AREAS, SLIDES
-from hccdata.workspace.slides import Rois
+from hccdata.workspace.slides import LARGEST_ROI_MM2, Rois
 
 # What was found on each slide is kept like features. A new name has every slide looked at afresh.
 INSPECTION = "slides-1"
@@ -102,7 +102,15 @@ def _remarks(found: Row, listed: ListedSlide, limits: Rois) -> Iterator[tuple[st
         rois = [roi for roi in found["rois"] if roi["tissue"] == tissue]
         reasons = Counter(roi["rejected"] for roi in rois)
         accepted = reasons.pop(None, 0)
-        wanted = len(rois) if rois and rois[0]["is_given"] else limits.wanted_of(tissue)
+        given, wanted = [roi for roi in rois if roi["is_given"]], limits.wanted_of(tissue)
+        area_mm2 = sum(area["area_mm2"] for area in found["areas"] if area["tissue"] == tissue)
+        if 0 < len(given) < wanted and area_mm2 > max(LARGEST_ROI_MM2, wanted * limits.area_mm2):
+            yield (
+                "own ROIs",
+                f"in place of {wanted} sampled {tissue} ROIs it has the {len(given)} that you drew as rectangles. "
+                "If they mark something else, list their names under `annotation_names` as `excluded`.",
+            )
+        wanted = len(given) or wanted
         if accepted < wanted:
             why = some_of(f"{count} for {reason}" for reason, count in reasons.most_common())
             why = f"Rejected: {why}" if why else "No more fit in its tissue"

@@ -237,3 +237,13 @@ def test_a_tissue_that_is_stated_to_be_unknown_draws_no_notice(project, slide):
     listed(project, ["P1,b.png,,Unknown,0.5", "P2,a.tif,,,"], "area_mm2: 0.01, tumor: 1")
     assert project.rows("select distinct tissue from rois") == [("unknown",)]
     assert project.rows("select patient_id, kind from notices") == [("P2", "unknown tissue")]
+
+
+def test_a_rectangle_that_stops_the_sampling_of_a_large_area_is_noticed(project):
+    write_pyramid(project.root / "a.tif", stained(1100, 1100), 1.0)
+    drawn = feature((0, 0, 1100, 1100), "Tumor"), feature((100, 100, 200, 200), "Photo")
+    write_geojson(project.root / "a.geojson", *drawn)
+    listed(project, ["P1,a.tif,a.geojson,,"])
+    assert "in place of 20 sampled tumor ROIs it has the 1" in project.one(
+        "select message from notices where kind = 'own ROIs'"
+    )
