@@ -20,15 +20,11 @@ def instances(mask: np.ndarray) -> np.ndarray:
     return label(mask.astype(np.int64), connectivity=2).astype(np.int32)
 
 
-def whole_nuclei(labels: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
-    """Without fragments under 80 pixels and nuclei that touch the edge of the picture or of `inside`."""
+def whole_nuclei(labels: np.ndarray) -> np.ndarray:
+    """Without fragments under 80 pixels and nuclei that touch the edge of the picture."""
     labels = np.require(labels, np.int32, ["C", "W"])
     is_kept = pixel_counts(labels) >= FEWEST_PIXELS
     is_kept[labels[[0, -1]]] = is_kept[labels[:, [0, -1]]] = False
-    if inside is not None:
-        from scipy.ndimage import binary_erosion
-
-        is_kept[labels[~binary_erosion(inside)]] = False
     return keep(labels, is_kept)
 
 

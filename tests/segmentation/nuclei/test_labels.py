@@ -20,9 +20,6 @@ def test_small_and_cut_nuclei_are_dropped_and_the_rest_renumbered():
     labels[:10, 30:40], labels[25:35, 50:] = 1, 2
     kept = whole_nuclei(labels)
     assert np.array_equal(kept, (labels == 7) + 2 * (labels == 900))
-    inside = np.ones(labels.shape, bool)
-    inside[45:] = False
-    assert np.array_equal(whole_nuclei(labels, inside), labels == 7)
 
 
 @pytest.mark.parametrize("mask", [LABELS > 0, (LABELS > 0) * 255.0, LABELS.astype(np.uint32) * 70_000_001])
