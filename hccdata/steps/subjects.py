@@ -45,16 +45,26 @@ def subjects_of(
     if not phases:
         return [Subject(row, [row]) for row in outlines.iter_rows(named=True)], []
     scans = _grouped(images, phases, _EXAMINATION)
+    of_patient = images.rows_by_key(_EXAMINATION[:2], named=True)
     subjects, skipped = [], []
     for key, drawn in _grouped(outlines, phases, (*_EXAMINATION, "lesion", "reader")).items():
         # Of two scans of one phase, the one that was drawn on is meant.
         found = {phase: drawn.get(phase) or scans[key[: len(_EXAMINATION)]][phase] for phase in phases}
         first = next(drawn[phase][0] for phase in phases if phase in drawn)
         if odd := [f"{len(rows) or 'no'} {phase} scans" for phase, rows in found.items() if len(rows) != 1]:
-            skipped.append((first, " and ".join(odd)))
+            skipped.append((first, f"{' and '.join(odd)}. {_listing(of_patient[key[:2]])}"))
         else:
             subjects.append(Subject(first | {"phase": "+".join(phases)}, [found[one][0] for one in phases]))
     return subjects, skipped
+
+
+def _listing(scans: Sequence[Row]) -> str:
+    """The cause is often a phase under another name, or a date that only some rows have."""
+    by_date = defaultdict(list)
+    for scan in scans:
+        by_date[str(scan["date"] or "no date")].append(scan["phase"] or "no phase")
+    listed = "; ".join(f"{', '.join(sorted(by_date[date]))} ({date})" for date in sorted(by_date))
+    return f"It needs one of each, with one date, and the patient has {listed}"
 
 
 def _grouped(

@@ -108,7 +108,11 @@ def test_a_missing_phase_is_noticed_and_a_broken_scan_fails_alone(project, liver
     result = project.run()["features/deep"]
     assert (result.computed, result.failed) == (7, 1)
     assert project.rows("select patient_id, message from notices") == [
-        ("P1", "deep, its examination has no delayed scans.")
+        (
+            "P1",
+            "deep, its examination has no delayed scans. It needs one of each, with one date, and the patient has "
+            "arterial, venous (no date).",
+        )
     ]
     assert project.one("select patient_id from failures") == "P2"
     kept = embeddings(project)
