@@ -47,12 +47,6 @@ def rest_of_liver(liver: Mask | None, lesions: list[Mask]) -> Mask:
     return Mask.of(rest, liver.grid, liver.box)
 
 
-def largest_part(mask: Mask) -> Mask:
-    """Of the parts that touch not even at a corner."""
-    parts, _ = ndimage.label(mask.inside, np.ones((3, 3, 3)))
-    return Mask.of(parts == np.bincount(parts[mask.inside]).argmax(), mask.grid, mask.box)
-
-
 def distance_mm(target: np.ndarray, grid: Grid) -> np.ndarray:
     """From each voxel of a block of `grid` to the nearest one of `target`."""
     if not target.any():

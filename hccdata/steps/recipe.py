@@ -197,7 +197,7 @@ class Recipe:
         drawn = [stored(blob) for blob in (outline.lesion, *outline.other_lesions) if blob]
         lesion = drawn[0] if outline.lesion else None
         if lesion and self.definition.lesions == "largest":
-            lesion = segmentation.margins.largest_part(lesion)
+            lesion = lesion.largest_part()
         if lesion and outline.is_perturbed:
             lesion = segmentation.perturbation.perturbed(lesion)
         return lesion, stored(outline.liver) if outline.liver else None, drawn

@@ -57,7 +57,7 @@ MASKS = Table(
         "reader": (TEXT, "Who or what drew it"),
         "voxels": (INTEGER, "Its voxels on the image's grid"),
         "volume_ml": (NUMBER, "Its volume"),
-        "diameter_mm": (NUMBER, "Its longest diameter on the axial slice where it is largest"),
+        "diameter_mm": (NUMBER, "The longest diameter of its largest piece, on its largest axial slice"),
     }
     | SOURCE
     | {
