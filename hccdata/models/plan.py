@@ -32,7 +32,7 @@ from hccdata.models.target import Target
 from hccdata.models.training_set import features_of
 from hccdata.workspace.durations import describe
 from hccdata.workspace.selection import Combinations
-from hccdata.workspace.study import CLINICAL, Study
+from hccdata.workspace.study import Study
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,11 @@ class Plan:
     @property
     def contestants(self) -> list[Candidate]:
         final = self.study.final_representation
-        if final and all(candidate.representation.name != final for candidate in self.candidates):
-            final = CLINICAL
         return [
             candidate
             for candidate in self.candidates
-            if not candidate.representation.is_comparator and final in (None, candidate.representation.name)
+            if not candidate.representation.is_comparator
+            and final in (None, candidate.representation.name, *candidate.representation.stands_for)
         ]
 
     @property

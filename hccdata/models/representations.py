@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import translate
 from itertools import groupby
 
@@ -29,6 +30,8 @@ class Representation:
     """Whether it is there for comparison only, and cannot win."""
     parts: tuple[str, ...] = ()
     """In place of blocks: the study's parts, whose calls it pools per patient."""
+    stands_for: tuple[str, ...] = ()
+    """The study's other representations of which only these columns were left."""
 
 
 def representations_of(terms: list[Term], study: Study) -> list[Representation]:
@@ -47,7 +50,8 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
             index
             for index, (term, feature_set) in enumerate(zip(terms, sets, strict=True))
             if pattern in (feature_set, term.column)
-            or matches(term.column)
+            # A variable may be called tumor.size, but "*." stands for the name of a feature set.
+            or (matches(term.column) and not (feature_set == CLINICAL and pattern.startswith("*.")))
             or (variable and feature_set == CLINICAL and term_named(term.column) is variable)
         }
         if not found and study.representations and not study.skip_empty_representations:
@@ -76,13 +80,25 @@ def representations_of(terms: list[Term], study: Study) -> list[Representation]:
     if not any(study.final_representation in (None, name) for name in names):
         raise DefinitionError("key representations: no column is left for the model. Check the patterns.")
     clinical = blocks({index for index, name in enumerate(sets) if name == CLINICAL} - treatment)
-    for listed in [one for one in found if one.name == CLINICAL and study.skip_empty_representations]:
-        # Where nothing else is left of a combination, it would only repeat the clinical model under a wrong name.
-        found = [one for one in found if one.blocks != listed.blocks or one is listed]
+    if study.skip_empty_representations:
+        found = _without_repeats(found, defined)
     for name, alone in ((CLINICAL, clinical), (study.treatment, blocks(treatment))):
         if name and alone and not any(one.blocks == alone or one.name == name for one in found):
             found.append(Representation(name, alone, is_comparator=True))
     return found
+
+
+def _without_repeats(
+    found: list[Representation], defined: Mapping[str, Sequence[str]]
+) -> list[Representation]:
+    """Where one part is all that is left of a combination, it would only repeat that model under a wrong name."""
+    kept = []
+    for one in found:
+        alike = [other.name for other in found if other.blocks == one.blocks]
+        alike.sort(key=lambda name: (name != CLINICAL, "*" in defined[name], len(defined[name])))
+        if one.name == alike[0]:
+            kept.append(replace(one, stands_for=tuple(alike[1:])))
+    return kept
 
 
 def feature_set_of(column: str, study: Study) -> str:

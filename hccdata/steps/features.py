@@ -54,7 +54,11 @@ class Features(Step):
         if (outlines := outlines_of(chosen, recipe.definition, self.label)).is_empty():
             return "the cohort has no image with a mask that the feature set chooses"
         if (phases := recipe.extractor.phases) and not subjects_of(outlines, chosen.images, phases)[0]:
-            return f"the cohort has no examination with one scan of each of the phases {some_of(phases)}"
+            named = some_of(chosen.images["phase"].fill_null("none").unique().sort())
+            return (
+                f"the cohort has no examination with one scan of each of the phases {some_of(phases)}. Its scans "
+                f"have the phases {named}, and those of an examination must share their date"
+            )
         return None
 
     def fetch(self, context: Context) -> None:

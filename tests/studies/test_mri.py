@@ -211,3 +211,16 @@ def test_without_scans_the_clinical_model_runs_alone_on_tcga(project):
         ("clinical", 2191.5, True)
     ]
     assert table(project, "horizons_weighted")[0]["6 years"] == "325"
+
+
+@pytest.mark.parametrize(
+    ("features", "fitted"),
+    [("scans", ["imaging"]), ("clinical", ["clinical", "treatment"])],
+)
+def test_a_combination_of_one_kind_of_features_is_not_fitted_twice(project, features, fitted):
+    with_cohort(project).write("cohorts/main.yaml", COHORT.replace("age: age", "age.years: age"))
+    project.write("studies/mri.yaml", PRESET + REDUCED + f"features: [{features}]\nhorizons: [2 years]")
+    project.run()
+    assert project.rows("select representation, is_current from models order by 1") == [
+        (name, name == fitted[0]) for name in fitted
+    ]
