@@ -110,7 +110,7 @@ def _frame(axes: Axes3D, low: np.ndarray, high: np.ndarray) -> None:
 def _triangles(mask: Mask) -> np.ndarray:
     """In millimetres. Cubic cells smooth the steps between thick slices, and keep the triangles few."""
     spacing = np.array(mask.grid.spacing[::-1])
-    extent = mask.inside.shape * spacing
+    extent = np.multiply(mask.inside.shape, spacing)
     cell_mm = max(extent.max() / SURFACE_CELLS, spacing.min())
     shape = np.ceil(extent / cell_mm).astype(int)
     shares = np.pad(Resampling(mask.inside.shape, shape.tolist()).of(mask.inside), 1)

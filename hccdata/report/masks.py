@@ -54,7 +54,7 @@ def _summary(results: MaskResults) -> Section:
     for structure, is_missed in ((LIVER, ~scans["has_liver"]), (LESION, scans["lesions"] == 0)):
         if structure in results.design.structures and is_missed.any():
             paragraphs.append(
-                f"No {structure} was found in {counted(is_missed.sum(), 'scan')}, which the view notices lists."
+                f"No {structure} was found in {counted(int(is_missed.sum()), 'scan')}, which the view notices lists."
             )
     for (structure,), rows in tested.sort("structure").group_by("structure", maintain_order=True):
         patients = counted(rows["patient_id"].n_unique(), "test patient")
@@ -88,7 +88,7 @@ def _agreement(results: MaskResults) -> Section:
         {
             "Patients": str(part),
             "Manual lesions": str(own["lesions"].sum()),
-            "Detected": f"{own['detected'].sum()} ({own['detected'].sum() / own['lesions'].sum():.0%})",
+            "Detected": f"{own['detected'].sum()} ({int(own['detected'].sum()) / int(own['lesions'].sum()):.0%})",
             "False positives per scan": f"{own['false_positives'].sum() / own.height:.2f}",
         }
         for (part, structure), own in groups.items()

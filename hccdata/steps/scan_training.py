@@ -71,7 +71,7 @@ class ScanTraining(SegmenterTraining):
         )
         preparation = with_window(preparation, learnt, [*learnt, *checked])
         lacking = definition.top_up_to - len(learnt)
-        learnt += painted_copies(learnt, structures, preparation.spacing_mm, lacking, definition.network.seed)
+        learnt += painted_copies(learnt, structures, preparation, lacking, definition.network.seed)
         scans = choose(context, cohort, ImageFilter()).images.join(training, "patient_id", "semi")
         design = Design(
             network=definition.network,

@@ -42,7 +42,7 @@ def segmented(context: Context, images: pl.DataFrame, settings: Segmenting, labe
     values, weights = context.store.values(SEGMENTED), context.store.blobs.path(settings.weights)
     missing = images.filter(~pl.col("fingerprint").is_in(list(values.fingerprints())))
     present = context.store.sources.of(file for files in missing["files"] for file in files)
-    items, failed = {}, {}
+    items, failed = {}, dict[str, dict[str, str | None]]()
     for row in missing.iter_rows(named=True):
         image = source_of(context, row)
         if is_unchanged(row, present):

@@ -15,6 +15,7 @@ from hccdata.segmentation.scans.agreement import agreement
 from hccdata.segmentation.scans.lesion_ids import Found, lesion_ids
 from hccdata.segmentation.scans.outlines import Outlines
 from hccdata.segmentation.scans.painted_lesions import painted_copies
+from hccdata.segmentation.scans.preparation import Preparation
 from hccdata.segmentation.scans.resampling import Resampling
 from hccdata.segmentation.scans.segmenting import segment
 from hccdata.segmentation.unet.example import Example
@@ -128,9 +129,14 @@ def test_painted_lesions_lie_in_the_liver_and_change_nothing_else():
     liver = sphere((45, 40, 33), 30)
     picture = np.random.default_rng(0).normal(size=(1, *GRID.shape))
     outlined, unknown = Example.of(picture, [liver, np.zeros_like(liver)]), Example.of(picture, [liver, None])
-    copy, of_unknown = painted_copies([outlined, unknown], ["liver", "lesion"], GRID.spacing, 2, seed=0)
+    ct, mr = (Preparation(modality=modality, spacing_mm=GRID.spacing) for modality in ("CT", "MR"))
+    copy, of_unknown = painted_copies([outlined, unknown], ["liver", "lesion"], ct, 2, seed=0)
     is_changed = np.abs(copy.picture[0] - outlined.picture[0]) > 0.02
     assert is_changed.any()
     assert copy.targets[1][is_changed].all()
     assert not copy.targets[1][~liver].any()
     assert of_unknown.is_outlined.tolist() == [True, False]
+    [dimmed] = painted_copies([outlined], ["liver", "lesion"], mr, 1, seed=0)
+    is_changed = np.abs(dimmed.picture[0] - outlined.picture[0]) > 0.02
+    assert is_changed[liver].mean() > 0.9
+    assert not is_changed[~liver].any()

@@ -9,16 +9,19 @@ import numpy as np
 from scipy import ndimage
 
 from hccdata.segmentation.scans.outlines import LESION, LIVER
+from hccdata.segmentation.scans.preparation import Preparation
 from hccdata.segmentation.unet.example import Example
 
 RADII_MM = (6, 70)
 CONTRASTS = (1, 4)
 """In standard deviations of the liver."""
 SHARE_DARKER = 0.75
+MR_LIVER_GAINS = (0.3, 1.5)
+"""On MRI, iron and fat change a whole liver's signal against its neighbours'."""
 
 
 def painted_copies(
-    examples: Sequence[Example], structures: Sequence[str], spacing_mm: Sequence[float], count: int, seed: int
+    examples: Sequence[Example], structures: Sequence[str], preparation: Preparation, count: int, seed: int
 ) -> list[Example]:
     """Of the examples that have a liver, in turn, each with one more lesion."""
     if LIVER not in structures:
@@ -29,11 +32,15 @@ def painted_copies(
     for number in range(count if usable else 0):
         example = usable[number % len(usable)]
         shares = dict(zip(structures, example.targets / np.float32(255), strict=True))
-        lesion = _blob(shares[LIVER], spacing_mm[::-1], random)
+        lesion = _blob(shares[LIVER], preparation.spacing_mm[::-1], random)
         values = np.sinh(example.picture[0].astype(np.float32))
         contrast = random.uniform(*CONTRASTS) * (-1 if random.random() < SHARE_DARKER else 1)
         texture = 1 + random.uniform(0, 0.5) * _noise(values.shape, random.uniform(0.7, 3), random)
         values += lesion * contrast * texture * values[shares[LIVER] == 1].std()
+        if preparation.modality == "MR":
+            signal = np.median(values[shares[LIVER] == 1]) - values.min()
+            gain = np.exp(random.uniform(*np.log(MR_LIVER_GAINS)))
+            values = np.maximum(values + shares[LIVER] * signal * (gain - 1), values.min())
         if LESION in shares:
             shares[LESION] = np.maximum(shares[LESION], lesion)
         targets = [
