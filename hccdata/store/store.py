@@ -178,7 +178,9 @@ class Store:
 
 def _replace_models(session: Session, models: list[Model], at: datetime) -> None:
     session.add_all(
-        Model(**one.model_dump() | {"is_current": False}) for one in models if not session.get(Model, one.id)
+        Model.model_validate(one, update={"is_current": False})
+        for one in models
+        if not session.get(Model, one.id)
     )
     if current := [model for model in models if model.is_current]:
         take_over(session, current[0].study, current, at)
