@@ -13,6 +13,7 @@ from hccdata.errors import DataError
 from hccdata.models.plain import Plain
 from hccdata.steps.model_record import ModelRecord
 from hccdata.store.files import atomically
+from hccdata.store.references import weights_in
 from hccdata.store.tables.models import ATTRIBUTIONS, METRICS, SELECTIONS
 from hccdata.store.tables.parts import PART_WEIGHTS
 from hccdata.workspace.feature_set import FeatureSet
@@ -37,9 +38,8 @@ class Contents(Plain):
     def segmenters(self) -> set[str]:
         """The digests of their weights."""
         features = [one.definition for model in self.models for one in model.record.features.values()]
-        definitions = [FeatureSet.model_validate(one) for one in features if one]
-        of_scans = {one.weights for definition in definitions for one in definition.segmenters.values()}
-        return of_scans | {one.nuclei_weights for one in definitions if one.nuclei_weights}
+        definitions = [FeatureSet.model_validate(one).model_dump() for one in features if one]
+        return set().union(*map(weights_in, definitions))
 
 
 def write_file(path: Path, contents: Contents, weights: Mapping[str, bytes]) -> None:

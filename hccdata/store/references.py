@@ -1,15 +1,23 @@
 """What the store's files say of one another. A column whose name ends in "blob" names blobs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from hccdata.store.schema import Model, Snapshot
+from hccdata.digests import digest_bytes
+from hccdata.errors import HccdataError
+from hccdata.store.schema import FeatureVersion, Model, Snapshot
 from hccdata.store.store import Store
 
 BLOB_COLUMNS = pl.selectors.matches("^(.+_)?blob$") & pl.selectors.string()
+_DAMAGED = (
+    "A file of the store is missing or damaged. `hccdata verify` says which. Restore it, and try again."
+)
 
 
 def scan(file: Path) -> pl.LazyFrame:
@@ -31,12 +39,34 @@ def cells_of(store: Store, snapshots: Iterable[Snapshot], column: str, table: st
     return cells_in(map(store.tables.path, digests), pl.selectors.by_name(column, require_all=False))
 
 
-def blobs_of(store: Store, snapshots: Iterable[Snapshot]) -> set[str]:
+def blobs_of(store: Store, snapshots: Sequence[Snapshot]) -> set[str]:
     """A training set is left out: its columns are named by users."""
     digests = {digest for one in snapshots for name, digest in one.tables.items() if name != "training_set"}
-    return cells_in(map(store.tables.path, digests), BLOB_COLUMNS)
+    weights = (
+        weights_in(one.definition)
+        for version in {one.feature_version for one in snapshots} - {None}
+        for one in store.catalog.rows(FeatureVersion, id=version)
+    )
+    return cells_in(map(store.tables.path, digests), BLOB_COLUMNS).union(*weights)
+
+
+def weights_in(definition: Mapping[str, Any]) -> set[str]:
+    """The blobs of the segmenters that a feature set's resolved definition names."""
+    of_scans = (one["weights"] for one in definition.get("segmenters", {}).values())
+    return set(filter(None, [*of_scans, definition.get("nuclei_weights")]))
 
 
 def digests_in_record(store: Store, model: Model) -> set[str]:
     """Those of its training set and of any weights, wherever in the record they stand."""
-    return set(re.findall(r'"([0-9a-f]{64})"', store.blobs.get(model.blob).decode()))
+    # What a damaged record no longer names would be taken for garbage.
+    if digest_bytes(record := store.blobs.get(model.blob)) != model.blob:
+        raise HccdataError(_DAMAGED)
+    return set(re.findall(r'"([0-9a-f]{64})"', record.decode()))
+
+
+@contextmanager
+def explaining_damage() -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.ComputeError, FileNotFoundError, JSONDecodeError):
+        raise HccdataError(_DAMAGED) from None

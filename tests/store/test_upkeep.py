@@ -8,7 +8,11 @@ import pytest
 
 from hccdata.errors import HccdataError
 from hccdata.store.garbage import find_garbage
-from hccdata.store.schema import Snapshot, Tag, now
+from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, Tag, now
+from hccdata.store.store import Draft
+from hccdata.store.tables.provenance import FAILURES
+from tests.steps.hospitals import STUDY as HOSPITAL_STUDY
+from tests.steps.hospitals import add_hospital, run
 from tests.support import FIRST_ORDER, GRID, Project, ball, write_image
 
 STUDY = "{train_on: main, outcome: recurrence, features: basic, selection: none, validation: {folds: 2, repeats: 1}}"
@@ -140,3 +144,30 @@ def test_a_store_without_its_catalog_is_not_taken_for_empty(measured, monkeypatc
     with pytest.raises(HccdataError, match="restore the catalog"):
         measured.context()
     assert measured.cli("gc", "--older-than", 0, "--yes").status == 2
+
+
+def test_gc_removes_nothing_from_a_damaged_store(project):
+    add_hospital(project)
+    project.write("studies/s.yaml", HOSPITAL_STUDY)
+    model = run(project)
+    store, before = project.context().store, stored_files(project)
+    table = store.current("main", "models", "s").tables["predictions"]
+    for file in (store.tables.path(table), store.blobs.path(store.catalog.rows(Model, id=model)[0].blob)):
+        content = file.read_bytes()
+        file.write_bytes(content[:100])
+        assert "hccdata verify" in project.cli("gc", "--older-than", 0, "--yes").err
+        file.write_bytes(content)
+    assert stored_files(project) == before
+
+
+def test_the_weights_that_a_feature_version_names_are_kept_and_verified(project):
+    store = project.context().store
+    weights = store.blobs.put(b"copied from a folder")
+    version = FeatureVersion(
+        id="v", extractor="nuclei", algorithm_version=1, definition={"nuclei_weights": weights}
+    )
+    attempt = Attempt(cohort="main", stage="features", name="nuclei", inputs={})
+    store.commit(attempt, Draft({"failures": FAILURES.frame()}, version))
+    assert not find_garbage(store, now())
+    store.blobs.path(weights).unlink()
+    assert f"{weights} missing" in " ".join(project.cli("verify").out.split())

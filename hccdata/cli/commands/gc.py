@@ -18,13 +18,14 @@ def gc(
     from rich.filesize import decimal
 
     from hccdata.store.garbage import find_garbage
+    from hccdata.store.references import explaining_damage
     from hccdata.store.schema import now
     from hccdata.store.store import Store
     from hccdata.workspace.folder import WorkspaceFolder
 
     store, grace = Store(WorkspaceFolder(call.obj)), timedelta(older_than)
     before = now() - grace
-    with store.in_use(alone=True, waiting=output.note):
+    with store.in_use(alone=True, waiting=output.note), explaining_damage():
         garbage = find_garbage(store, before)
         size = decimal(sum(file.stat().st_size for file in garbage.files))
     if not garbage:
@@ -46,6 +47,6 @@ def gc(
         print("Nothing was removed. To remove them without being asked, add --yes.")
         return
     # Runs may have gone on while the question stood.
-    with store.in_use(alone=True, waiting=output.note):
+    with store.in_use(alone=True, waiting=output.note), explaining_damage():
         find_garbage(store, before).remove(store, grace)
     print("Removed.")
