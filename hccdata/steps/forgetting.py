@@ -8,15 +8,20 @@ import secrets
 import shutil
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 from sqlmodel import select, update
 
 from hccdata.digests import digest_of
+from hccdata.ingest.id_map import ids_of
+from hccdata.ingest.tables import read_table
 from hccdata.steps.context import Context
 from hccdata.steps.dicom_headers import HEADERS
 from hccdata.steps.reports import FILES
+from hccdata.steps.segmenters import TEST
 from hccdata.steps.withdrawal import Withdrawal
 from hccdata.store.current_models import RETIRED, decide, decision
 from hccdata.store.files import atomically
@@ -26,18 +31,27 @@ from hccdata.store.schema import Attempt, FeatureVersion, Model, Snapshot, Value
 from hccdata.store.store import Store
 from hccdata.store.tables.images import NOTICES
 from hccdata.store.tables.provenance import FAILURES
+from hccdata.store.tables.segmenters import SEGMENTER_PATIENTS
 from hccdata.store.tables.table import TABLES
+from hccdata.workspace.folder import WorkspaceFolder
 from hccdata.workspace.forgotten import KEY, MARKS, Forgotten
 
 HELD_ROWS = "its support vectors may have held rows of a patient who has been forgotten"
 _RADIAL_KERNEL = '"support_vectors"'
-ERASED = "Its message named a patient who has been forgotten. Run it again."
+_KEYS = ("image_id", "slide_id")
+ERASED = "Its message may have named a patient who has been forgotten. Run it again."
 # The store's other folders hold the checkpoints of interrupted work, which cannot be told apart by patient.
 _LASTING = {"blobs", "features", "locks", "published", "tables"}
 
 
-def forget(context: Context, patient: Withdrawal) -> list[str]:
-    """Returns the studies with a model that learnt from the patient."""
+class Affected(NamedTuple):
+    """Those that learnt from the patient."""
+
+    studies: list[str]
+    segmenters: list[str]
+
+
+def forget(context: Context, patient: Withdrawal) -> Affected:
     store, root = context.store, context.workspace.root
     _bar_from_ingest(root, patient)
     tables = _Tables(store, patient)
@@ -45,7 +59,7 @@ def forget(context: Context, patient: Withdrawal) -> list[str]:
     cohorts = patient.cohorts | {one.cohort for one in snapshots if tables.without(one) != one.tables}
     changed = [one for one in snapshots if tables.cleanse(one, drop_report=one.cohort in cohorts)]
     models = [one for one in store.catalog.rows(Model) if _cleanse_model(store, one, tables)]
-    _remove_copies(root, cohorts, tables.keys)
+    _remove_copies(root, patient, cohorts, tables.keys)
     _record(store, patient, changed, models)
     _empty_caches(store, patient)
     garbage = find_garbage(store, datetime.min, keep_checkpoints=False)
@@ -53,7 +67,8 @@ def forget(context: Context, patient: Withdrawal) -> list[str]:
     for folder in (one for one in store.folder.iterdir() if one.is_dir() and one.name not in _LASTING):
         shutil.rmtree(folder)
     store.catalog.erase_deleted_rows()
-    return sorted({model.study for model in models if model.needs_retraining})
+    _clean_drafted_manifests(context.workspace, patient.cohorts)
+    return Affected(sorted({one.study for one in models if one.needs_retraining}), sorted(tables.segmenters))
 
 
 def _bar_from_ingest(root: Path, patient: Withdrawal) -> None:
@@ -74,6 +89,7 @@ class _Tables:
         """By cohort and digest: the new digest, and which rows went."""
         self.keys: set[str] = set()
         """The ids of the patient's scans and slides."""
+        self.segmenters: set[str] = set()
 
     def without(self, snapshot: Snapshot) -> dict[str, str]:
         for name, digest in snapshot.tables.items():
@@ -101,20 +117,22 @@ class _Tables:
         goes = patient.is_theirs(
             pl.col("cohort") if name in TABLES and "cohort" in columns else pl.lit(cohort)
         )
+        is_touched, kept = goes, rows
         if name in (NOTICES.name, FAILURES.name) and cohort in patient.cohorts:
-            nobodys_file = pl.when(pl.col("patient_id").is_null()).then("source")
-            goes |= patient.is_mentioned_in(
-                pl.concat_str("message", nobodys_file, separator=" ", ignore_nulls=True)
-            )
-        if not (gone := rows.select(goes).collect().to_series()).any():
+            goes |= pl.col("patient_id").is_null() & patient.is_mentioned_in(pl.col("source"))
+            # An id such as 1 is in many messages by chance, so another patient's row stays.
+            is_named = patient.is_mentioned_in(pl.col("message"))
+            kept = rows.with_columns(message=pl.when(is_named).then(pl.lit(ERASED)).otherwise("message"))
+            is_touched = goes | is_named
+        gone, touched = rows.select(gone=goes, touched=is_touched).collect()
+        if not touched.any():
             return digest, gone
-        keys = (
-            rows.filter(goes)
-            .select(pl.selectors.by_name("image_id", "slide_id", require_all=False))
-            .collect()
-        )
-        self.keys.update(key for column in keys for key in column.drop_nulls() if name in TABLES)
-        return self._store.write_table(rows.filter(~goes).collect()), gone
+        if name in TABLES:
+            theirs = rows.filter(goes).collect()
+            self.keys.update(key for one in _KEYS if one in columns for key in theirs[one].drop_nulls())
+            if name == SEGMENTER_PATIENTS.name:
+                self.segmenters.update(theirs.remove(split=TEST)["segmenter"])
+        return self._store.write_table(kept.filter(~goes).collect()), gone
 
 
 def _cleanse_model(store: Store, model: Model, tables: _Tables) -> bool:
@@ -137,15 +155,26 @@ def _cleanse_model(store: Store, model: Model, tables: _Tables) -> bool:
     return True
 
 
-def _remove_copies(root: Path, cohorts: Iterable[str], keys: set[str]) -> None:
+def _remove_copies(root: Path, patient: Withdrawal, cohorts: Iterable[str], keys: set[str]) -> None:
     """The next run writes the reports again."""
-    for folder in (folder for cohort in cohorts for folder in (root / "reports").glob(f"**/{cohort}")):
-        # A study may bear the name of a cohort, and then its folder holds other cohorts' reports too.
-        if (folder / "index.html").exists():
+    for cohort, place in product(cohorts, ("*", "segmenters/*")):
+        for folder in filter(Path.is_dir, list((root / "reports").glob(f"{place}/{cohort}"))):
             shutil.rmtree(folder)
     for file in list((root / "exports").rglob("*")):
-        if file.is_file() and any(key in file.name for key in keys):
+        if file.is_file() and (patient.is_exported_as(file) or any(key in file.name for key in keys)):
             file.unlink()
+
+
+def _clean_drafted_manifests(workspace: WorkspaceFolder, cohorts: set[str]) -> None:
+    """Those that `hccdata add` and `train-nuclei` write."""
+    for name in cohorts.intersection(workspace.names("cohorts")):
+        ids = ids_of(workspace, name, cohort := workspace.cohort(name))
+        for listed in (*cohort.images, *cohort.slides):
+            if (file := workspace.resolve(listed)) in (workspace.root / "manifests").glob("*.csv"):
+                table = read_table(file, listed, "patient_id")
+                if (kept := ids.admitted(table, "patient_id")[0].cells).height < table.cells.height:
+                    with atomically(file) as scratch:
+                        kept.write_csv(scratch, separator=table.separator or ",")
 
 
 def _record(

@@ -13,6 +13,8 @@ from sqlmodel import SQLModel
 
 from hccdata.steps import forgetting
 from hccdata.steps.model_record import ModelRecord
+from hccdata.steps.region_pictures import draw_regions
+from hccdata.steps.review import export_masks
 from hccdata.store.schema import Model
 from hccdata.store.verification import verify
 from tests.ingest.dicom_files import VOXELS, save, seg, slices
@@ -203,3 +205,63 @@ def test_a_typo_forgets_nobody(hospitals):
         finished = hospitals.cli("forget", *arguments)
         assert finished.status == 2 and words in finished.err
     assert not (hospitals.root / "forgotten").exists()
+
+
+def test_a_cohorts_only_patient_takes_no_namesake_along(hospitals):
+    assert "gone from B, and" in hospitals.cli("forget", "B", "007").out
+    hospitals.run("A"), hospitals.run("B")
+    assert hospitals.rows("from clinical order by all") == [("A", "007", 60), ("A", "008", 61)]
+
+
+def test_a_cohort_that_reads_the_same_row_loses_it_too(project):
+    project.write("all.csv", "ID,Site,Age\nZoë/1,A,60\n2,A,61\n3,B,70\n")
+    for name, where in {"all": {}, "old": {}, "A": {"Site": "A"}}.items():
+        table = {"file": "all.csv", "patient_id": "ID", "where": where, "variables": {"age": "Age"}}
+        project.write(f"cohorts/{name}.yaml", json.dumps({"clinical": table}))
+        project.run(name)
+        project.write("all.csv", (project.root / "all.csv").read_text() + f"{name}4,B,50\n")
+    (project.root / "cohorts/old.yaml").unlink()
+    assert project.cli("forget", "A", "Zoe\u0308/1").status == 0
+    project.run("all")
+    assert files_with(project, "Zoë") == []
+
+
+def test_drafted_manifests_pictures_of_regions_and_old_exports_go(project):
+    data = project.add_cohort(patients=9)
+    project.write("features/basic.yaml", FIRST_ORDER)
+    rows = pl.read_csv(data / "images.csv").with_columns(pl.col("image", "mask").str.replace("^", f"{data}/"))
+    manifest = project.write("manifests/main.csv", rows.write_csv(separator=";"))
+    project.write("cohorts/main.yaml", "images: manifests/main.csv")
+    project.run()
+    draw_regions(project.context(), "main", "basic")
+    project.write(f"exports/main/{ID}_0123456789ab.nii.gz", "of a scan that `gc` has removed")
+    other = project.write(f"exports/main/{ID}0_0123456789ab.nii.gz", "")
+    assert project.cli("forget", "main", ID).status == 0
+    assert files_with(project, ID) == [] and other.exists()
+    assert pl.read_csv(manifest, separator=";").equals(rows.remove(patient_id=ID))
+
+
+def test_stray_files_and_corrections_bring_no_id_back(project):
+    project.write("cohorts/main.yaml", "dicom: pacs")
+    for number, patient in enumerate([ID, "P008"]):
+        series = slices(VOXELS + number, PatientID=patient)
+        save(project.root / "pacs" / patient, [*series, seg(series, {"Tumor": ball(2 + number)})])
+        project.write(f"pacs/{patient}/notes.txt", f"about {patient}")
+    project.run()
+    *_, mask = export_masks(project.context(), "main", [ID], ".nii.gz", project.root / "exports")
+    write_image(project.root / "corrections/main" / mask.name, ball(1))
+    assert project.cli("forget", "main", ID).status == 0
+    project.run()
+    assert files_with(project, ID) == []
+    assert project.rows("select source from notices") == [("pacs/P008/notes.txt",)]
+
+
+def test_a_short_id_takes_no_other_patients_failure_along(project):
+    data = project.add_cohort(patients=2)
+    project.write("hccdata.yaml", "max_failed_fraction: 1")
+    project.write("cohorts/main.yaml", "images: data/main/images.csv")
+    (data / "images.csv").write_text("patient_id,image\nfile,P000.nii.gz\n2,absent.nii.gz\n")
+    project.run()
+    assert "file" in project.one("select message from failures").replace(",", " ").split()
+    assert project.cli("forget", "main", "file").status == 0
+    assert project.rows("select patient_id, message from failures") == [("2", forgetting.ERASED)]

@@ -18,6 +18,7 @@ def forget(
     from hccdata.steps import forgetting
     from hccdata.steps.context import Context
     from hccdata.steps.withdrawal import Withdrawal
+    from hccdata.store.references import explaining_damage
     from hccdata.workspace.folder import WorkspaceFolder
 
     context = Context(WorkspaceFolder(call.obj))
@@ -25,13 +26,18 @@ def forget(
         yes or output.confirmed(f"Forget {patient} of {cohort}? It cannot be undone.")
     ):
         raise typer.Exit(1)
-    with context.store.in_use(alone=True, waiting=output.note):
+    with context.store.in_use(alone=True, waiting=output.note), explaining_damage():
         withdrawal = Withdrawal(context, cohort, patient)
-        studies = forgetting.forget(context, withdrawal)
+        studies, segmenters = forgetting.forget(context, withdrawal)
     print(f"The patient is gone from {some_of(sorted(withdrawal.cohorts))}, and will not be ingested again.")
     if studies:
         print(
             f"These studies have models that learnt from the patient: {some_of(studies)}. The next run retrains them."
+        )
+    if segmenters:
+        print(
+            f"These segmenters learnt from the patient: {some_of(segmenters)}. The next run retrains them. "
+            "Older models keep the older weights."
         )
     if withdrawal.namesakes:
         print(
