@@ -64,6 +64,20 @@ def test_a_messy_folder_becomes_a_cohort_that_runs(project):
     assert project.one("select phase from images where patient_id = 'P1'") == "delayed"
 
 
+def test_livers_without_lesions_and_the_dates_of_folders_are_drafted(project):
+    data = project.root / "data"
+    for name in ("P1/2019-03-04/arterial", "P1/20210506/arterial", "2024-01-01/P2/arterial"):
+        write_image(data / f"{name}.nii.gz", VOXELS)
+    write_image(data / "P1/2019-03-04/arterial_liver.nii.gz", ball(6))
+    assert "Nothing tells the modality of" in project.cli("add", "main", data).out
+    drafted = pl.read_csv(project.root / "manifests/main.csv").sort("patient_id", "date")
+    assert drafted.select("patient_id", "date", pl.col("liver_mask").is_not_null()).rows() == [
+        ("P1", "2019-03-04", True),
+        ("P1", "2021-05-06", False),
+        ("P2", None, False),
+    ]
+
+
 def test_files_without_patient_ids_are_named_after_their_folders(project):
     for patient in ("A1", "A2"):
         save(project.root / "pacs" / patient, slices(PatientID=""))

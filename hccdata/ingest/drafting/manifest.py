@@ -65,6 +65,12 @@ def draft_manifest(paths: Sequence[Path], series: Sequence[DicomVolume], root: P
             draft.doubts.append(f"{mask.named.path.relative_to(root)} {outcome}.")
     for image, its_masks in masks.items():
         draft.rows += _rows(image.named, its_masks, image.volume)
+        if len(livers := [one.path.relative_to(root) for one in its_masks if one.role == "liver"]) > 1:
+            draft.doubts.append(f'{some_of(livers)} are livers of one scan. List one under "liver_mask".')
+    if unknown := [file.named.path.relative_to(root) for file in masks if not file.named.modality]:
+        draft.doubts.append(
+            f'Nothing tells the modality of {some_of(unknown)}. Give it in a column "modality": presets choose by it.'
+        )
     _add_labels(draft)
     return draft
 
@@ -126,17 +132,18 @@ def _rows(image: Named, masks: list[Named], volume: DicomVolume | None) -> list[
         "image": image.path,
         "modality": image.modality,
         "phase": image.phase,
+        "date": image.date,
     }
     if volume:
         scan |= {"series": volume.acquisition["series_uid"], "part": volume.source.part}
-    livers = [mask.path for mask in masks if mask.role == "liver"]
+    if len(livers := [mask.path for mask in masks if mask.role == "liver"]) == 1:
+        scan["liver_mask"] = livers[0]
     lesions = [mask for mask in masks if mask.role == "lesion"]
     counts = Counter((mask.lesion, mask.reader) for mask in lesions)
     return [
         scan
         | {
             "mask": mask.path,
-            "liver_mask": livers[0] if len(livers) == 1 else None,
             "lesion": mask.lesion if counts[mask.lesion, mask.reader] == 1 else str(number),
             "reader": mask.reader,
         }

@@ -1,8 +1,10 @@
 """What the path of a volume says of it: whose it is, whether it is a mask, and of which phase."""
 
+import datetime
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -34,6 +36,7 @@ class Named:
     phase: str | None
     lesion: str | None
     reader: str | None
+    date: str | None = None
 
 
 def read_names(paths: Sequence[Path], root: Path) -> list[Named]:
@@ -96,9 +99,19 @@ def _named(path: Path, text: str, shared: frozenset[str], usual_modality: str | 
         re.search(rf"\d.*(?:{one})[-_ ]?(\d\d?)(?!\d)", text, re.I) for one in (_LESION, _READER)
     )
     phase = phases[0] if len(phases) == 1 else None
+    patient = patient_in(text)
+    date = _date_in(text.partition(patient)[2])
     return Named(
-        path, patient_in(text), role, words, modality, phase, lesion and lesion[1], reader and reader[1]
+        path, patient, role, words, modality, phase, lesion and lesion[1], reader and reader[1], date
     )
+
+
+def _date_in(text: str) -> str | None:
+    """That of a folder within the patient's. One above it is more likely the day of the export."""
+    with suppress(ValueError):
+        if found := re.search(r"/((?:19|20)\d\d)\W?([01]\d)\W?([0-3]\d)/", text):
+            return str(datetime.date(*map(int, found.groups())))
+    return None
 
 
 def _modality(text: str) -> str | None:
