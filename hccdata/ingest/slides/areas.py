@@ -35,6 +35,8 @@ class Areas:
 
 def areas_of(slide: Slide, listed: Sequence[tuple[Path | None, str | None]], cohort: SlideSources) -> Areas:
     """`listed` has the annotations and the tissue of each of the slide's rows in the manifest."""
+    stated = {tissue for _, tissue in listed}
+    # Only a whole slide or an ROI can be of unknown tissue, and no drawn area.
     listed = [(file, None if tissue == UNKNOWN else tissue) for file, tissue in listed]
     whole, areas = shapely.box(*slide.whole.corners), Areas()
     drawn: dict[str | None, list[shapely.Geometry]] = defaultdict(list)
@@ -57,7 +59,6 @@ def areas_of(slide: Slide, listed: Sequence[tuple[Path | None, str | None]], coh
         if tissue and set(meanings) <= {EXCLUDED}:
             drawn[tissue].append(whole)
     areas.of_tissue = _apart(drawn)
-    stated = {tissue for _, tissue in listed}
     for meaning, shape in rois:
         around = (tissue for tissue, area in areas.of_tissue.items() if area.contains(shape.centroid))
         if tissue := meaning or next(around, None) or (next(iter(stated)) if len(stated) == 1 else None):

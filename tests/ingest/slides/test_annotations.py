@@ -225,3 +225,8 @@ def test_real_files_of_each_program():
     assert sum(one.shape.area for one in read_annotations(path, slide)) == pytest.approx(
         as_imagescope_says, rel=0.005
     )
+
+
+def test_an_exported_roi_of_unknown_tissue_can_be_listed_again(tmp_path):
+    found = areas(tmp_path, feature((0, 0, 1000, 1000), "ROI 1"), tissue="unknown")
+    assert [tissue for tissue, _ in found.given] == ["unknown"]
