@@ -100,3 +100,12 @@ def test_what_cannot_be_compared_is_refused(project, first):
     }.items():
         refused = project.cli("diff", *names)
         assert (refused.status, message in refused.err) == (2, True)
+
+
+def test_the_command_shows_a_step_that_was_added(project):
+    add_hospital(project)
+    project.run()
+    project.cli("tag", "before")
+    add_hospital(project, "other", 5)
+    project.run("other")
+    assert "added" in project.cli("diff", "before").out

@@ -25,7 +25,9 @@ def diff(
         rows = [
             [change, line]
             for change, items in own["change", "items"].iter_rows()
-            for line in (items[:MOST_LINES] if BECOMES in items[0] else [some_of(items, MOST_LISTED)])
+            for line in (
+                items[:MOST_LINES] if items and BECOMES in items[0] else [some_of(items, MOST_LISTED)]
+            )
         ]
         print(f"{output.table([str(subject), ''], rows)}\n")
     if differences.is_empty():
