@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 from sqlmodel import col, delete, update
 
-from hccdata.store.publish import publish
+from hccdata.store.publish import drop_expired, publish
 from hccdata.store.references import BLOB_COLUMNS, blobs_of, cells_in, cells_of, digests_in_record, scan
 from hccdata.store.schema import FeatureVersion, Model, Snapshot, Tag, Tenure, ValueFile
 from hccdata.store.store import Store
@@ -28,17 +28,27 @@ class Garbage:
         return bool(self.snapshots or self.models or self.values or self.files)
 
     def remove(self, store: Store, grace: timedelta) -> None:
-        """The catalog lets go first, so a crash leaves only files that the next call removes."""
+        """Each kind of file goes once nothing names it, so a crash leaves only what the next call removes.
+
+        And no later, since the disk may be too full for the next write.
+        """
+        self._unlink(store.folder / "features")
+        drop_expired(store, grace)
         with store.catalog.writing() as session:
             for snapshot in self.snapshots:
                 session.exec(update(Snapshot).filter_by(id=snapshot.id).values(tables={}))
             for model in self.models:
                 session.exec(delete(Model).where(col(Model.id) == model.id))
+        self._unlink(store.tables.folder)
         for version, fingerprints in self.values.items():
             store.values(version).remove(fingerprints)
+        self._unlink(store.blobs.folder)
         publish(store, grace)
+
+    def _unlink(self, folder: Path) -> None:
         for file in self.files:
-            file.unlink(missing_ok=True)
+            if file.is_relative_to(folder):
+                file.unlink(missing_ok=True)
 
 
 def find_garbage(store: Store, replaced_before: datetime, keep_checkpoints: bool = True) -> Garbage:
@@ -68,7 +78,7 @@ def find_garbage(store: Store, replaced_before: datetime, keep_checkpoints: bool
     stored = (
         file for folder in ("blobs", "tables", "features") for file in (store.folder / folder).glob("*/*")
     )
-    kept_ids = {one.id for one in (*snapshots, *models)}
+    kept_ids = {one.id for one in snapshots} | {one.id for one in models}
     return Garbage(
         [one for one in everything if one.id not in kept_ids],
         [one for one in store.catalog.rows(Model) if one.id not in kept_ids],

@@ -35,7 +35,7 @@ def publish(store: Store, grace: timedelta = GRACE_PERIOD) -> None:
                 os.utime(previous.parent)
             with atomically(link) as scratch:
                 scratch.symlink_to(generation.relative_to(link.parent))
-        _drop_expired(store, link.resolve().parent.name, grace)
+        drop_expired(store, grace)
 
 
 def _write(definition: list[str], file: Path) -> None:
@@ -51,7 +51,7 @@ def _write(definition: list[str], file: Path) -> None:
             )
     except duckdb.Error as error:
         raise HccdataError(
-            f"hcc.duckdb cannot be written: {str(error).splitlines()[0]} See `hccdata verify`."
+            f"hcc.duckdb cannot be written: {str(error).splitlines()[0].rstrip('.')}. See `hccdata verify`."
         ) from None
 
 
@@ -67,8 +67,10 @@ def _place(store: Store) -> str:
     return short_id(str(store.folder))
 
 
-def _drop_expired(store: Store, keep: str, grace: timedelta) -> None:
-    for generation in (store.folder / "published").iterdir():
+def drop_expired(store: Store, grace: timedelta) -> None:
+    """The caller is the only one who publishes."""
+    keep = (store.folder.parent / "hcc.duckdb").resolve().parent.name
+    for generation in (store.folder / "published").glob("*"):
         if generation.name != keep and time.time() - generation.stat().st_mtime >= grace.total_seconds():
             shutil.rmtree(generation)
     store.drop_superseded_files(grace)
