@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
-from distributed import Client, KilledWorker, Security, as_completed
+from distributed import Client, Future, KilledWorker, Security, Status
 
 from hccdata.errors import HccdataError
 from hccdata.parallel.executor import Done, attempt
@@ -19,6 +21,8 @@ from hccdata.parallel.worker import DIED, use_one_thread
 
 # Results wait in the workers' memory until the step takes them, so only so many items are out at once.
 ITEMS_PER_WORKER = 3
+PATIENCE_SECONDS, QUEUE_SECONDS = 30 * 60, 24 * 3600
+"""How long a step waits without any worker, and for the first of SLURM's."""
 
 
 class DaskExecutor(Reporting):
@@ -30,6 +34,7 @@ class DaskExecutor(Reporting):
         """`scheduler` is an address, or the arguments of a `SLURMCluster` with the number of its `jobs`."""
         self._scheduler, self._folder, self._log = scheduler, shared_folder, log
         self._cluster: Any = None
+        self._has_worked = False
 
     @property
     def workers(self) -> int:
@@ -59,19 +64,20 @@ class DaskExecutor(Reporting):
         client, waiting, ours = self._client, iter(enumerate(items)), version("hccdata")
         if not client.nthreads():
             self.note(f"{label}: waiting for Dask's first worker")
-        running, positions = as_completed(loop=client.loop), {}
+        positions: dict[Future, int] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
 
         def top_up() -> None:
             for index, item in islice(waiting, max(ITEMS_PER_WORKER * self.workers - len(positions), 0)):
                 # In a closure, since Dask would take a tuple that starts with a function for a task of its own.
                 future = client.submit(_task(ours, str(self._folder), function, index, item), pure=False)
                 positions[future] = index
-                running.add(future)
+                future.add_done_callback(finished.put)
 
         try:
             top_up()
-            for future in running:
-                index = positions.pop(future)
+            while positions:
+                index = positions.pop(future := self._next(finished))
                 try:
                     yield future.result()
                 except KilledWorker:
@@ -79,6 +85,24 @@ class DaskExecutor(Reporting):
                 top_up()
         finally:
             client.cancel(list(positions))
+
+    def _next(self, finished: SimpleQueue[Future]) -> Future:
+        """Dask itself would wait for ever once its workers have gone, as when SLURM's jobs reach their walltime."""
+        patience = QUEUE_SECONDS if self._cluster and not self._has_worked else PATIENCE_SECONDS
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < patience:
+            try:
+                future = finished.get(timeout=min(patience, 10))
+            except Empty:
+                if self._client.nthreads():
+                    last_seen = time.monotonic()
+            else:
+                self._has_worked = True
+                return future
+        raise HccdataError(
+            f"Dask has had no worker for {patience / 60:g} minutes. Start some, or with SLURM check the queue and "
+            "`walltime`. The same command resumes the run."
+        )
 
 
 def _task(
@@ -120,5 +144,19 @@ def _slurm_cluster(settings: dict[str, Any], folder: Path) -> Any:
         cluster = SLURMCluster(**arguments)
     except (TypeError, ValueError) as error:
         raise HccdataError(f"hccdata.yaml, key dask: {error}") from None
-    cluster.scale(jobs=jobs)
+    try:
+        cluster.sync(_submit, cluster, jobs)
+    except (OSError, RuntimeError) as error:
+        # Dask does not close a cluster with a job that never started.
+        for job in cluster.workers.values():
+            job.status = Status.failed
+        cluster.close()
+        said = " ".join(str(error).rpartition("stderr:")[2].split())
+        raise HccdataError(f"SLURM did not take the jobs of `dask:` in hccdata.yaml: {said}") from None
     return cluster
+
+
+async def _submit(cluster: Any, jobs: int) -> None:
+    """`scale` alone would only log that sbatch has failed."""
+    cluster.scale(jobs=jobs)
+    await cluster
