@@ -144,17 +144,24 @@ class Withdrawal:
         return {one for key in ("digest", "source") for one in with_id.join(ours, key, "semi")["cohort"]}
 
     def _history(self, *tables: Table, having: Sequence[Table] = ()) -> pl.DataFrame:
-        """The rows that cohorts with files of their own have ever had, in snapshots `having` one of those tables."""
-        snapshots = [
-            one
+        """The rows that cohorts have ever had, in snapshots `having` one of those tables.
+
+        A derived cohort's count as its sources', since `gc` may have kept only these, for a model.
+        """
+        is_derived = {
+            one.tables[table.name]: one.cohort in self._derived
             for one in self._snapshots
-            if one.cohort not in self._derived
             if not having or any(table.name in one.tables for table in having)
-        ]
-        digests = {
-            one.tables[table.name] for one in snapshots for table in tables if table.name in one.tables
+            for table in tables
+            if table.name in one.tables
         }
-        files = (scan(self._context.store.tables.path(digest)) for digest in digests)
+        parts = pl.col("patient_id").str.splitn(SEPARATOR, 2).struct
+        files = (
+            scan(self._context.store.tables.path(digest)).with_columns(
+                **{"cohort": parts[0], "patient_id": parts[1]} if is_drawn else {}
+            )
+            for digest, is_drawn in is_derived.items()
+        )
         return pl.concat([tables[0].frame().lazy(), *files], how="diagonal_relaxed").collect()
 
 

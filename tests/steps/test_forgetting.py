@@ -18,6 +18,7 @@ from hccdata.steps.review import export_masks
 from hccdata.store.schema import Model
 from hccdata.store.verification import verify
 from tests.ingest.dicom_files import VOXELS, save, seg, slices
+from tests.steps import hospitals as tables
 from tests.support import FIRST_ORDER, ball, write_image
 
 ID = "P007"
@@ -265,3 +266,17 @@ def test_a_short_id_takes_no_other_patients_failure_along(project):
     assert "file" in project.one("select message from failures").replace(",", " ").split()
     assert project.cli("forget", "main", "file").status == 0
     assert project.rows("select patient_id, message from failures") == [("2", forgetting.ERASED)]
+
+
+def test_a_patient_whom_only_a_derived_cohorts_model_keeps_is_found(project):
+    clinical = tables.add_hospital(project)
+    project.write("cohorts/drawn.yaml", "from: main")
+    project.write("studies/s.yaml", tables.STUDY.replace("main", "drawn"))
+    tables.run(project, "drawn")
+    for file in (clinical, project.root / "main_texture.csv"):
+        pl.read_csv(file).remove(ID="MAIN-007").write_csv(file)
+    tables.run(project, "drawn")
+    assert project.cli("gc", "--older-than", 0, "--yes").status == 0
+    assert files_with(project, "MAIN-007")
+    assert project.cli("forget", "main", "MAIN-007").status == 0
+    assert files_with(project, "MAIN-007") == []
