@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from datetime import date
 from typing import Any
 
 
@@ -11,7 +12,9 @@ def digest_bytes(content: bytes) -> str:
 
 def digest_of(*parts: Any) -> str:
     """A 128-bit identity of JSON-like values, whatever the order of their mappings' keys."""
-    return digest_bytes(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode())[:32]
+    return digest_bytes(
+        json.dumps(parts, sort_keys=True, separators=(",", ":"), default=date.isoformat).encode()
+    )[:32]
 
 
 def short_id(*parts: Any) -> str:

@@ -4,13 +4,29 @@ from dataclasses import replace
 
 import polars as pl
 
+from hccdata.errors import DataError
 from hccdata.models.feature_rows import FeatureTable, element_names
 from hccdata.workspace.parts import Part
 from hccdata.workspace.study_rows import StudyRows
 
 ROI, TISSUE, NUCLEUS = "roi", "tissue", "nucleus"
+SPECIMEN_DAYS = 30
+"""A laboratory may date a specimen by its report, some weeks after the operation."""
 _OWNER = ["patient_id", TISSUE]
 _ROI = [*_OWNER, "slide_id", ROI]
+
+
+def of_treatment(rois: pl.DataFrame, patients: pl.DataFrame) -> pl.DataFrame:
+    """Without the ROIs of later specimens, which may be of the recurrence itself."""
+    dated = rois.join(patients["patient_id", "index_date"], "patient_id", "left", maintain_order="left")
+    since = pl.col("date") - pl.coalesce("index_date", pl.col("date").min().over("patient_id"))
+    is_late = dated.select((since.dt.total_days() > SPECIMEN_DAYS).fill_null(False)).to_series()
+    if (unsure := dated.filter(is_late & dated["index_date"].is_null())).height:
+        raise DataError(
+            f"Patient {unsure['patient_id'][0]} has slides that lie over {SPECIMEN_DAYS} days apart. Give the cohort "
+            'an "index_date", or list only the slides of the treatment.'
+        )
+    return rois.filter(~is_late)
 
 
 def summed_up(name: str, rows: pl.LazyFrame, catalog: pl.DataFrame, study: StudyRows) -> FeatureTable:

@@ -89,10 +89,10 @@ def columns_of(store: Store, snapshot: Snapshot) -> list[Column]:
     return [Column(*row) for row in catalog.select("feature", "description", "unit", "known").iter_rows()]
 
 
-def scan(store: Store, snapshot: Snapshot) -> pl.LazyFrame:
-    """The keys and features of each row, in no order, for a feature set that may not fit in memory."""
+def scan(store: Store, snapshot: Snapshot, members: pl.DataFrame | None = None) -> pl.LazyFrame:
+    """The keys and features of each row, or of these members, in no order, for a feature set that may not fit in memory."""
     assert snapshot.feature_version
-    members = store.read(snapshot, "members")
+    members = store.read(snapshot, "members") if members is None else members
     values = store.values(snapshot.feature_version).scan(members["fingerprint"])
     return members.lazy().join(values.drop(ITEM, strict=False), "fingerprint")
 

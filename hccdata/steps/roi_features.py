@@ -97,7 +97,7 @@ class RoiFeatures(Features):
         digests = pl.concat_list("digest", "annotation_digests", "nuclei_digest")
         files = rois.with_columns(digest=digests).explode("digest")
         columns = [column._replace(known="after_treatment") for column in extractor.columns()]
-        members = rois[*KEYS, "fingerprint"]
+        members = rois[*KEYS, "date", "fingerprint"]
         tables = feature_sets.tables_of(cohort, self.name, recipe.version, members, files, columns)
         tables[FAILURES.name] = FAILURES.frame(failures, cohort=cohort, step=self.key).unique(
             maintain_order=True

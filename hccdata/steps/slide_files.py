@@ -81,6 +81,7 @@ def slides_listed(context: Context, cohort: str) -> tuple[list[SlideWork], list[
             "slide_id": short_id(listed.patient_id, digest),
             "source": portable(listed.path),
             "digest": digest,
+            "date": listed.date,
             "files": list(map(portable, own)),
             "listed_microns_per_pixel": listed.microns_per_pixel,
             "annotation_digests": drawn,

@@ -11,7 +11,7 @@ from hccdata.errors import DefinitionError, HccdataError, suggestion
 from hccdata.models.cutoffs import with_cutoffs
 from hccdata.models.feature_rows import FeatureTable
 from hccdata.models.outcome_groups import check_filled
-from hccdata.models.part_rows import ROI, summed_up
+from hccdata.models.part_rows import ROI, of_treatment, summed_up
 from hccdata.models.second_reading import second_reading
 from hccdata.models.training_set import TrainingSet as Joined
 from hccdata.models.training_set import assemble
@@ -128,7 +128,14 @@ def study_tables(
     patients = store.read(context.require(Patients(), cohort), PATIENTS.name).select(
         "patient_id", "index_date", cohort_site="site"
     )
-    features = [_feature_table(context, cohort, snapshots[one], study) for one in sorted(snapshots)]
+    rois = {
+        one: of_treatment(store.read(snapshot, "members"), patients)
+        for one, snapshot in snapshots.items()
+        if _has_rois(store, snapshot)
+    }
+    features = [
+        _feature_table(context, cohort, snapshots[one], study, rois.get(one)) for one in sorted(snapshots)
+    ]
     if study.skip_empty_representations:
         # A clinical table may hold nothing but the outcome.
         features = [table for table in features if table.catalog.height] or features
@@ -144,9 +151,7 @@ def study_tables(
             f'No patient of "{cohort}" is left: {", ".join(f"{count} with {reason}" for reason, count in counts)}. '
             "Check that the files spell patient ids alike."
         )
-    used = joined.used | {
-        name: store.read(one, "members") for name, one in snapshots.items() if _has_rois(store, one)
-    }
+    used = joined.used | rois
     if clinical and clinical.name not in used and needs_outcome:
         # The outcome came from the clinical files, even if no feature did.
         snapshots, used = (
@@ -202,11 +207,13 @@ def _has_rois(store: Store, snapshot: Snapshot) -> bool:
     return ROI in store.schema(snapshot, "members")
 
 
-def _feature_table(context: Context, cohort: str, snapshot: Snapshot, study: Study) -> FeatureTable:
+def _feature_table(
+    context: Context, cohort: str, snapshot: Snapshot, study: Study, rois: pl.DataFrame | None
+) -> FeatureTable:
     store = context.store
-    if _has_rois(store, snapshot):
+    if rois is not None:
         catalog = store.read(snapshot, FEATURE_CATALOG.name)
-        return summed_up(snapshot.name, feature_sets.scan(store, snapshot), catalog, study)
+        return summed_up(snapshot.name, feature_sets.scan(store, snapshot, rois), catalog, study)
     for name in (name for name, part in study.parts.items() if part.features == snapshot.name):
         raise DefinitionError(
             f'key parts.{name}: "{snapshot.name}" has no row per ROI or nucleus. Name a feature set of slides.'

@@ -64,7 +64,7 @@ def test_rois_lie_apart_in_their_tissue_and_follow_the_seed(project, slide):
 def test_what_is_read_of_a_slide_is_pinned(project):
     """When these change, rename INSPECTION and raise the algorithm version of each extractor of ROIs."""
     path = write_pyramid(project.root / "a.tif", stained(1400, 1400), 0.47)
-    listed = ListedSlide("P1", path, None, None, ((None, "tumor"),))
+    listed = ListedSlide("P1", path, None, None, None, ((None, "tumor"),))
     [roi] = inspect_slide(path, "ab", listed, SlideSources(rois={"area_mm2": 0.01, "tumor": 1}))["rois"]
     with open_slide(path) as slide:
         pixels = slide.read(box_of(roi), 0.25), np.array(TissueMap(slide).patches(0.5))

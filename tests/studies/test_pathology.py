@@ -6,9 +6,10 @@ import pytest
 
 import hccdata
 from hccdata.demo.slides import write_slides
-from hccdata.errors import DefinitionError, HccdataError
+from hccdata.errors import DataError, DefinitionError, HccdataError
 from hccdata.models.pooled import decide
 from hccdata.steps.reproduction import reproduced
+from hccdata.steps.training_sets import LINEAGE_OF_ROWS, ROWS, TrainingSet
 from tests.models.tissue import preset
 from tests.support import Project
 
@@ -186,6 +187,37 @@ def test_a_cohort_without_clinical_variables_needs_only_do_without_the_rule(stud
     study.run("bare")
     assert study.one("select count(*) from models where study = 'bare'") == 6
     assert "no model of tumor markers" in (study.root / "reports/bare/bare/index.html").read_text("utf-8")
+
+
+def test_a_slide_of_the_recurrence_is_not_learnt_from(project):
+    add_cohort(project, "main", 5, seed=0)
+    manifest, clinical = (
+        pl.read_csv(project.root / "main" / name) for name in ("slides.csv", "clinical.csv")
+    )
+    early = manifest.filter(pl.col("patient_id") != "main-04").with_columns(date=pl.lit("2020-01-20"))
+    late = manifest.filter(patient_id="main-04").with_columns(
+        patient_id=pl.lit("main-00"), date=pl.lit("2020-09-01")
+    )
+    pl.concat([early, late]).write_csv(project.root / "main/slides.csv")
+    project.write("features/summed.yaml", "extractor: nuclei_roi")
+    project.write(
+        "studies/s.yaml",
+        "{train_on: main, outcome: recurrence, features: summed, predict_at: after_treatment}",
+    )
+
+    def joined():
+        project.run(features=["summed"])
+        return TrainingSet("s").build(project.context(), "main").tables
+
+    with pytest.raises(DataError, match="main-00 has slides that lie over 30 days apart"):
+        joined()
+    clinical.with_columns(day=pl.lit("2020-01-10")).write_csv(project.root / "main/clinical.csv")
+    cohort = project.root / "cohorts/main.yaml"
+    cohort.write_text(cohort.read_text().replace("variables:", "index_date: day, variables:"))
+    found = joined()
+    early.write_csv(project.root / "main/slides.csv")
+    assert found[ROWS].equals(joined()[ROWS])
+    assert not found[LINEAGE_OF_ROWS]["source"].str.contains("main-04").any()
 
 
 def test_an_ordinary_study_gets_means_per_patient_and_tissue(study):

@@ -1,5 +1,6 @@
 """A slide manifest: a table that says which slide and annotations belong to which patient."""
 
+import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,13 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from hccdata.errors import DataError
+from hccdata.ingest.dates import read_dates
 from hccdata.ingest.id_map import IdMap
 from hccdata.ingest.manifests import manifest_table
 from hccdata.ingest.slides.files import COARSEST_MICRONS, CREDIBLE_MICRONS, FINEST_MICRONS
 from hccdata.ingest.slides.tissue_names import UNKNOWN, meaning_of
 from hccdata.ingest.tables import TextTable
+from hccdata.workspace.cohort import Cohort
 from hccdata.workspace.folder import WorkspaceFolder
-from hccdata.workspace.slides import SlideSources
 
 _OPTIONAL = ("annotations", "tissue", "microns_per_pixel", "nuclei")
 _MISNAMED = {"annotation": "annotations", "mpp": "microns_per_pixel", "pixel size": "microns_per_pixel"}
@@ -25,6 +27,7 @@ class ListedSlide:
     path: Path
     microns_per_pixel: float | None
     nuclei: Path | None
+    date: datetime.date | None
     areas: tuple[tuple[Path | None, str | None], ...]
     """Of each of its rows, the annotations and the tissue."""
 
@@ -42,7 +45,7 @@ class ListedSlide:
         return self.annotations + ([self.nuclei] if self.nuclei else [])
 
 
-def read_slide_manifests(workspace: WorkspaceFolder, cohort: SlideSources, ids: IdMap) -> list[ListedSlide]:
+def read_slide_manifests(workspace: WorkspaceFolder, cohort: Cohort, ids: IdMap) -> list[ListedSlide]:
     """A slide may have a row for each of several files of annotations."""
     slides: dict[tuple[str, Path], ListedSlide] = {}
     for place, row in (one for manifest in cohort.slides for one in _read(workspace, manifest, cohort, ids)):
@@ -60,7 +63,7 @@ def read_slide_manifests(workspace: WorkspaceFolder, cohort: SlideSources, ids: 
 
 
 def _read(
-    workspace: WorkspaceFolder, manifest: str, cohort: SlideSources, ids: IdMap
+    workspace: WorkspaceFolder, manifest: str, cohort: Cohort, ids: IdMap
 ) -> Iterator[tuple[str, ListedSlide]]:
     path = workspace.resolve(manifest)
     table, patients = manifest_table(path, manifest, ids, "slide")
@@ -81,13 +84,14 @@ def _read(
         resolved(table.column("slide")),
         _microns(table, microns),
         resolved(nuclei),
+        read_dates(table, "date", cohort.date_order) if table.has("date") else blank,
         zip(areas),
     )
     for number, *cells in zip(table.row_numbers, *columns, strict=True):
         yield f"{manifest}, row {number}", ListedSlide(*cells)
 
 
-def _tissues(table: TextTable, cells: pl.Series, cohort: SlideSources) -> pl.Series:
+def _tissues(table: TextTable, cells: pl.Series, cohort: Cohort) -> pl.Series:
     meanings = {cell: meaning_of([cell], cohort.annotation_names) for cell in cells.drop_nulls().unique()}
     meanings |= {cell: UNKNOWN for cell in meanings if cell.casefold() == UNKNOWN}
     tissues = pl.Series([meanings.get(cell) for cell in cells], dtype=pl.String)

@@ -1,6 +1,6 @@
 """Slides, and the areas and ROIs on them. Positions are in microns from the corner of the scanned area."""
 
-from hccdata.store.tables.table import BOOLEAN, INTEGER, NUMBER, PATIENT, SOURCE, TEXT, TEXTS, Table
+from hccdata.store.tables.table import BOOLEAN, DATE, INTEGER, NUMBER, PATIENT, SOURCE, TEXT, TEXTS, Table
 
 SLIDE = PATIENT | {"slide_id": (TEXT, "Identifies a slide within the cohort")}
 TISSUE = {"tissue": (TEXT, "tumor, non_tumor, or unknown where neither annotations nor the manifest say")}
@@ -10,6 +10,7 @@ SLIDES = Table(
     "One row per slide or plain picture.",
     SLIDE
     | {
+        "date": (DATE, "The day on which the specimen was taken"),
         "format": (TEXT, "OpenSlide's name for it, or picture"),
         "size_x": (INTEGER, "The width of the scanned area in pixels"),
         "size_y": (INTEGER, "The height of the scanned area in pixels"),
