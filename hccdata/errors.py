@@ -17,6 +17,11 @@ class DefinitionError(HccdataError):
     exit_status = 2
 
 
+class DamagedStoreError(HccdataError):
+    def __str__(self) -> str:
+        return "A file of the store is missing or damaged. `hccdata verify` says which. Restore it, and try again."
+
+
 class DataError(HccdataError):
     """A source file cannot be used. The message may name a patient, so it stays out of Dagster's log."""
 

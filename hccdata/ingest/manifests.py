@@ -73,7 +73,8 @@ def read_manifests(workspace: WorkspaceFolder, cohort: Cohort, ids: IdMap) -> li
 def manifest_table(path: Path, label: str, ids: IdMap, listing: str) -> tuple[TextTable, pl.Series]:
     """The cells, with gaps as null, and each row's patient. Every row has a file in the column `listing`."""
     table = read_table(path, label, key="patient_id")
-    if table.cells.is_empty():
+    # `forget` may have taken the last row.
+    if table.cells.is_empty() and not ids.forgotten.marks:
         raise DataError(f"{label}: there are no rows below the header. List the {listing}s.")
     table, patient_ids = ids.admitted(table, "patient_id")
     table = replace(table, cells=pl.DataFrame([without_gaps(column) for column in table.cells]))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hccdata.digests import digest_bytes
+from hccdata.errors import DamagedStoreError
 from hccdata.store.files import atomically
 
 
@@ -23,4 +24,6 @@ class Blobs:
         return digest
 
     def get(self, digest: str) -> bytes:
-        return self.path(digest).read_bytes()
+        if digest_bytes(content := self.path(digest).read_bytes()) != digest:
+            raise DamagedStoreError
+        return content

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from hccdata.errors import DefinitionError
+from hccdata.errors import DamagedStoreError, DefinitionError
 from hccdata.store import database
 from hccdata.store.moments import AsOf
 from hccdata.store.store import Store
@@ -38,11 +38,11 @@ class Queries:
                     "temp_directory": str(self._store.folder / "spill"),
                 }
             )
-            connection.execute(
-                ";\n".join(
-                    ["set parquet_metadata_cache = true", "set enable_progress_bar = false", *definition]
-                )
-            )
+            settings = ["set parquet_metadata_cache = true", "set enable_progress_bar = false"]
+            try:
+                connection.execute(";\n".join([*settings, *definition]))
+            except (duckdb.IOException, duckdb.InvalidInputException):
+                raise DamagedStoreError from None
             self._connection, self._definition = connection, definition
         return self._connection.cursor()
 

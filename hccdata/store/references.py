@@ -3,21 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from hccdata.digests import digest_bytes
-from hccdata.errors import HccdataError
+from hccdata.errors import DamagedStoreError
 from hccdata.store.schema import FeatureVersion, Model, Snapshot
 from hccdata.store.store import Store
 
 BLOB_COLUMNS = pl.selectors.matches("^(.+_)?blob$") & pl.selectors.string()
-_DAMAGED = (
-    "A file of the store is missing or damaged. `hccdata verify` says which. Restore it, and try again."
-)
 
 
 def scan(file: Path) -> pl.LazyFrame:
@@ -58,15 +53,12 @@ def weights_in(definition: Mapping[str, Any]) -> set[str]:
 
 def digests_in_record(store: Store, model: Model) -> set[str]:
     """Those of its training set and of any weights, wherever in the record they stand."""
-    # What a damaged record no longer names would be taken for garbage.
-    if digest_bytes(record := store.blobs.get(model.blob)) != model.blob:
-        raise HccdataError(_DAMAGED)
-    return set(re.findall(r'"([0-9a-f]{64})"', record.decode()))
+    return set(re.findall(r'"([0-9a-f]{64})"', store.blobs.get(model.blob).decode()))
 
 
 @contextmanager
 def explaining_damage() -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.ComputeError, FileNotFoundError, JSONDecodeError):
-        raise HccdataError(_DAMAGED) from None
+    except (pl.exceptions.ComputeError, FileNotFoundError):
+        raise DamagedStoreError from None

@@ -15,6 +15,7 @@ from filelock import FileLock
 from sqlmodel import Session, col, select, update
 
 from hccdata.digests import digest_of
+from hccdata.errors import DamagedStoreError
 from hccdata.store.blobs import Blobs
 from hccdata.store.catalog_place import open_catalog
 from hccdata.store.current_models import RETIRED, decide, decision, take_over
@@ -63,7 +64,9 @@ class Store:
     def in_use(self, alone: bool = False, waiting: Callable[[str], None] | None = None) -> Iterator[None]:
         """Steps share the store. Whatever removes files waits to be `alone`, or it would take their unrecorded ones."""
         mode = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
-        with (self.lock_folder / "in-use").open("a+") as file:
+        path = self.lock_folder / "in-use"
+        # A read-only backup can be verified too.
+        with path.open("r" if path.exists() and not alone else "a+") as file:
             try:
                 fcntl.flock(file, mode | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -100,7 +103,10 @@ class Store:
     def read_table(self, digest: str) -> pl.DataFrame:
         import polars as pl
 
-        return pl.read_parquet(self.tables.path(digest), glob=False, hive_partitioning=False)
+        try:
+            return pl.read_parquet(self.tables.path(digest), glob=False, hive_partitioning=False)
+        except (pl.exceptions.ComputeError, FileNotFoundError):
+            raise DamagedStoreError from None
 
     def write_table(self, frame: pl.DataFrame) -> str:
         buffer = io.BytesIO()

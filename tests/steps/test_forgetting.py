@@ -280,3 +280,13 @@ def test_a_patient_whom_only_a_derived_cohorts_model_keeps_is_found(project):
     assert files_with(project, "MAIN-007")
     assert project.cli("forget", "main", "MAIN-007").status == 0
     assert files_with(project, "MAIN-007") == []
+
+
+def test_a_drafted_manifest_may_lose_its_last_row(project):
+    data = project.add_cohort(patients=1)
+    project.write("manifests/main.csv", f"patient_id,image\nP000,{data}/P000.nii.gz\n")
+    project.write("cohorts/main.yaml", "images: manifests/main.csv")
+    project.run()
+    assert project.cli("forget", "main", "P000").status == 0
+    project.run()
+    assert project.sql("from patients").is_empty()

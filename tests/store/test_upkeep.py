@@ -171,3 +171,13 @@ def test_the_weights_that_a_feature_version_names_are_kept_and_verified(project)
     assert not find_garbage(store, now())
     store.blobs.path(weights).unlink()
     assert f"{weights} missing" in " ".join(project.cli("verify").out.split())
+
+
+def test_a_damaged_file_ends_in_advice(project):
+    add_hospital(project)
+    project.write("studies/s.yaml", HOSPITAL_STUDY)
+    model = run(project)
+    for folder, command in (("tables", ["sql", "from clinical"]), ("blobs", ["reproduce", model])):
+        for file in (project.root / "store" / folder).glob("*/*"):
+            file.write_bytes(file.read_bytes()[:100])
+        assert "hccdata verify" in project.cli(*command).err
