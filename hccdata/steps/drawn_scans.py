@@ -13,8 +13,12 @@ def with_blobs(
     images: pl.DataFrame, masks: pl.DataFrame, livers: pl.DataFrame, readers: Sequence[str] = ()
 ) -> pl.DataFrame:
     """`images` with lesion_blobs and liver_blob, each by the first of `readers` who drew any, else the first by name."""
-    rank = pl.col("reader").replace_strict(
-        {name: place for place, name in enumerate(readers)}, default=len(readers), return_dtype=pl.Int64
+    rank = (
+        pl.col("reader")
+        .fill_null("")
+        .replace_strict(
+            {name: place for place, name in enumerate(readers)}, default=len(readers), return_dtype=pl.Int64
+        )
     )
     is_first = pl.col("reader").eq_missing(pl.col("reader").sort_by(rank, "reader").first().over("image_id"))
     lesions = masks.filter(is_first).group_by("image_id").agg(lesion_blobs=pl.col("blob").sort())
