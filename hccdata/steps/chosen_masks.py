@@ -38,6 +38,6 @@ def choose(context: Context, cohort: str, wanted: ImageFilter) -> Chosen:
 
     def drawn(rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.join(images, ["patient_id", "image_id"], maintain_order="left")
-        return rows.filter(pl.col("reader").is_in(wanted.reader)) if wanted.reader else rows
+        return rows.filter(pl.col("reader").fill_null("").is_in(wanted.reader)) if wanted.reader else rows
 
     return Chosen(images, drawn(masks), drawn(livers))

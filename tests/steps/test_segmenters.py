@@ -117,6 +117,16 @@ def test_automatic_lesions_take_the_manual_id_and_stay_out_unless_named(project)
     assert project.rows("select distinct reader from features.manual") == [(None,)]
 
 
+def test_automatic_masks_are_a_second_reading_for_the_icc(project):
+    project.write("features/automatic.yaml", FIRST_ORDER + "images: {reader: ['', unet], phase: portal}")
+    study = project.root / "studies/early.yaml"
+    study.write_text(study.read_text().replace("selection: none", "selection: icc"))
+    snapshot = project.run("main", studies=["early"])["training_sets/early"].snapshot
+    [(_, _, rows)] = project.context().store.read(snapshot, "second_readers").rows()
+    assert rows == 14
+    assert "automatic.portal.tumor.original_firstorder_Median" in project.sql("from selections")["feature"]
+
+
 def test_predictions_and_the_report_say_whose_masks_were_trained_on(finished):
     flags = "select distinct split, mask_was_trained_on from predictions join segmenter_patients using (patient_id)"
     assert set(finished.rows(flags)) == {("training", True), ("validation", False), ("test", False)}
