@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 # Hazard ratios of recurrence per standard deviation. Scans show only heterogeneity, and slides its sum with atypia.
-HETEROGENEITY_HAZARD_RATIO = 3.0
-ATYPIA_HAZARD_RATIO = 2.2
+HETEROGENEITY_HAZARD_RATIO = 5.0
+ATYPIA_HAZARD_RATIO = 1.8
 LOG_AFP_HAZARD_RATIO = 1.4
 TRANSPLANT_HAZARD_RATIO = 0.5
 MEDIAN_MONTHS_TO_RECURRENCE = 22.0

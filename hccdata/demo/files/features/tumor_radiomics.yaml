@@ -3,4 +3,4 @@ images: {modality: CT, phase: [arterial, portal]}
 regions: [tumor]
 params:
   setting: {binWidth: 25}
-  imageType: {Original: {}, Wavelet: {}}
+  imageType: {Original: {}}
