@@ -36,8 +36,7 @@ def create(folder: Path, patients: int = PATIENTS, seed: int = 0) -> WorkspaceFo
         raise DefinitionError(f"{folder} holds other files. Give the demo a new folder.")
     workspace = WorkspaceFolder.create(folder)
     write_cohort(data, patients, seed)
-    random = np.random.default_rng([seed, 1])
-    _write_scans(data / "outlined", simulate(OUTLINED_PATIENTS, random), random)
+    _write_outlined(data / "outlined", np.random.default_rng([seed, 1]))
     shutil.copytree(Path(__file__).parent / "files", folder, dirs_exist_ok=True)
     return workspace
 
@@ -50,6 +49,13 @@ def write_cohort(folder: Path, count: int, seed: int) -> None:
     slides.write_slides(folder, patients, random)
     patients.drop(HIDDEN).write_csv(folder / "clinical.csv")
     patients["patient_id", *HIDDEN].write_csv(folder / "truth.csv")
+
+
+def _write_outlined(folder: Path, random: np.random.Generator) -> None:
+    """Lesions alone, on CT: in so few steps, a network that also learns the liver may miss a whole phase's lesions."""
+    _write_scans(folder, simulate(OUTLINED_PATIENTS, random), random)
+    manifest = folder / "images.csv"
+    pl.read_csv(manifest).filter(modality="CT").drop("liver_mask").write_csv(manifest)
 
 
 def _write_scans(folder: Path, patients: pl.DataFrame, random: np.random.Generator) -> None:

@@ -78,6 +78,13 @@ def test_masks_return_on_the_scans_own_grid_split_and_without_specks(orientation
         assert dice(one.to_array(), turned(expected).array > 0) > 0.93
 
 
+def test_nothing_is_found_in_the_air():
+    body = sphere((45, 40, 33), 30)
+    scan = Volume(np.where(body, 100, -1000).astype(np.int16), GRID)
+    found = segment(scan, DESIGN, lambda picture: np.full((2, *picture.shape[1:]), 9.0), 0.1)
+    assert dice(found.liver.to_array(), body) > 0.93
+
+
 def test_a_blank_scan_is_refused():
     with pytest.raises(DataError, match="same value"):
         segment(Volume(np.zeros(GRID.shape, np.int16), GRID), DESIGN, by_brightness, 0.1)

@@ -13,6 +13,7 @@ from hccdata.segmentation.scans.preparation import Preparation
 from hccdata.segmentation.scans.resampling import Resampling
 from hccdata.segmentation.unet.weights import Design
 
+AIR_HU = -500
 MOST_LESIONS = 100
 """A network that finds more has not learned, or is shown another kind of scan."""
 _TOUCHING = np.ones((3, 3, 3))
@@ -25,6 +26,9 @@ def segment(
     preparation = Preparation.model_validate(design.preparation)
     scan = preparation.shrunk(volume)
     logits = logits_of(preparation.normalised(scan.values))
+    if preparation.modality == "CT":
+        # Training seldom visits a scan's empty corners, so a network may say anything there.
+        logits = np.where(scan.values < AIR_HU, -np.inf, logits)
     shares = {
         name: scan.as_stored(special.expit(one)) for name, one in zip(design.structures, logits, strict=True)
     }
