@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from hccdata.digests import digest_of
-from hccdata.errors import DataError, DefinitionError, HccdataError, some_of
+from hccdata.errors import DefinitionError, HccdataError, some_of
 from hccdata.parallel.batches import Batching
 from hccdata.steps import feature_sets
 from hccdata.steps.context import Context
@@ -22,7 +22,7 @@ from hccdata.steps.readers import automatic_readers, masks_for
 from hccdata.steps.recipe import Extracted, Outline, Recipe
 from hccdata.steps.step import Step
 from hccdata.steps.subjects import Row, Subject, subjects_of
-from hccdata.store.schema import Attempt, Snapshot
+from hccdata.store.schema import Snapshot
 from hccdata.store.store import Draft
 from hccdata.store.tables.images import NOTICES
 from hccdata.store.tables.provenance import FAILURES
@@ -98,14 +98,7 @@ class Features(Step):
         if defined and defined.version == version and defined.definition.chosen == definition.chosen:
             self.run(context, cohort)
             return context.require(self, cohort)
-        attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
-        snapshot = context.store.commit(attempt, self.extract(context, cohort, recipe), as_current=False)
-        if not context.tolerates(snapshot):
-            first = context.store.read(snapshot, FAILURES.name).row(0, named=True)
-            raise DataError(
-                f'Too many items of "{self.name}" failed. The first: {first["source"]}: {first["message"]}'
-            )
-        return snapshot
+        return self.commit_aside(context, cohort, self.extract(context, cohort, recipe))
 
     def check_fit(self, context: Context, cohort: str, recipe: Recipe, modality: str | None) -> None:
         """Refuses a cohort that lacks what a model's features are made from."""

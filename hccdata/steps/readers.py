@@ -6,16 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from hccdata.errors import DataError, HccdataError
+from hccdata.errors import HccdataError
 from hccdata.segmentation.scans import ALGORITHM_VERSION
 from hccdata.steps.automatic_masks import AutomaticMasks, corrections_of
 from hccdata.steps.chosen_masks import Chosen, choose
 from hccdata.steps.context import Context
 from hccdata.steps.segmenter_splits import splits_of
 from hccdata.steps.segmenters import TRAINING
-from hccdata.store.schema import Attempt, Snapshot
+from hccdata.store.schema import Snapshot
 from hccdata.store.tables.images import LIVERS, MASKS
-from hccdata.store.tables.provenance import FAILURES
 from hccdata.workspace.feature_set import FeatureSet, Segmenting
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -86,14 +85,7 @@ def _made_with(context: Context, cohort: str, step: AutomaticMasks, settings: Se
     if is_present:
         step.run(context, cohort)
         return context.upstream(step, cohort)
-    attempt = Attempt(cohort=cohort, stage=step.stage, name=step.name, inputs={})
-    snapshot = context.store.commit(attempt, step.segment(context, cohort, settings), as_current=False)
-    if not context.tolerates(snapshot):
-        first = context.store.read(snapshot, FAILURES.name).row(0, named=True)
-        raise DataError(
-            f"Too many scans could not be segmented. The first: {first['source']}: {first['message']}"
-        )
-    return snapshot
+    return step.commit_aside(context, cohort, step.segment(context, cohort, settings))
 
 
 def _corrected(

@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from hccdata.errors import HccdataError
+from hccdata.errors import DataError, HccdataError
 from hccdata.steps.context import Context
 from hccdata.store.schema import Attempt, Snapshot
 from hccdata.store.store import Draft
+from hccdata.store.tables.provenance import FAILURES
 from hccdata.store.tables.table import Table
 from hccdata.workspace.folder import WorkspaceFolder
 
@@ -81,6 +82,17 @@ class Step(ABC):
                 attempt.exit_status = getattr(error, "exit_status", 1)
                 context.store.record(attempt)
                 raise
+
+    def commit_aside(self, context: Context, cohort: str, draft: Draft) -> Snapshot:
+        """Keeps a result that a model needs beside the current one, which stays as it is."""
+        attempt = Attempt(cohort=cohort, stage=self.stage, name=self.name, inputs={})
+        snapshot = context.store.commit(attempt, draft, as_current=False)
+        if not context.tolerates(snapshot):
+            first = context.store.read(snapshot, FAILURES.name).row(0, named=True)
+            raise DataError(
+                f'Too many items of "{self.name}" failed. The first: {first["source"]}: {first["message"]}'
+            )
+        return snapshot
 
     def _run(self, context: Context, attempt: Attempt) -> Result:
         cohort = attempt.cohort

@@ -16,8 +16,17 @@ features: basic
 selection: none
 validation: {folds: 2, repeats: 1, bootstraps: 20}
 acknowledge: few_events
+retraining: manual
 """
-STEPS = ["clinical", "images", "patients", "features/basic", "training_sets/rfs", "models/rfs"]
+STEPS = [
+    "clinical",
+    "images",
+    "patients",
+    "features/basic",
+    "training_sets/rfs",
+    "models/rfs",
+    "promotions/rfs",
+]
 REPORT = "reports/rfs"
 
 
@@ -75,6 +84,8 @@ def test_a_hundred_kills_and_full_disks_lose_nothing(tmp_path):
         "from metrics where is_current",
     ):
         assert stormy.sql(f"{query} order by all").equals(calm.sql(f"{query} order by all"))
+    decided = "select model_id, verdict from decisions order by decided_at"
+    assert stormy.rows(decided) == calm.rows(decided)
     reports = [
         {file.name: file.read_bytes() for file in (one.root / "reports").rglob("*.svg")}
         for one in (calm, stormy)
